@@ -1,0 +1,1 @@
+"""Combinatorial interaction testing for pytest."""
