@@ -166,7 +166,7 @@ class Cnf:
         if wanted in (1, len(literals)):
             return _gate(wanted > 1, literals)
         # A counter: reached[k] says that k or more of the literals so far are true.
-        reached: list[_Formula] = [_TRUE] + [_FALSE] * wanted
+        reached: list[_Formula] = [_TRUE, *[_FALSE] * wanted]
         for seen, literal in enumerate(literals, 1):
             for k in range(min(seen, wanted), 0, -1):
                 raised = _gate(True, [reached[k - 1], literal])

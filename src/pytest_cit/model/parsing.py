@@ -51,8 +51,17 @@ _BOOLEANS = {"on": "true", "yes": "true", "true": "true"} | dict.fromkeys(
 #: What other languages write, and what to write here.
 _FOREIGN = {
     **{word.upper(): word for word in KEYWORDS},
-    **{"&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "=": "==", "is": "=="},
-    **{"=>": "implies", "requires": "implies", "<=>": "iff", ",": "and"},
+    "&": "and",
+    "&&": "and",
+    "|": "or",
+    "||": "or",
+    "!": "not",
+    "=": "==",
+    "is": "==",
+    "=>": "implies",
+    "requires": "implies",
+    "<=>": "iff",
+    ",": "and",
 }
 
 

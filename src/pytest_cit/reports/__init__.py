@@ -1,0 +1,1 @@
+"""One result model, and a thin renderer for each format."""

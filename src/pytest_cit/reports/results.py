@@ -1,0 +1,83 @@
+"""The result of a run. Plain data: every report format renders this and nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from pytest_cit.model import Value
+
+Outcome: TypeAlias = Literal[
+    "passed", "failed", "error", "skipped", "xfailed", "xpassed", "crashed", "timeout"
+]
+Status: TypeAlias = Literal["passed", "failed", "build-failed", "not-run"]
+Origin: TypeAlias = Literal["plan", "top-up"]
+
+FAILURES: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a test, or a whole product, failed."""
+
+    #: One line, such as ``AssertionError: assert 1 == 2``.
+    message: str
+    #: The traceback, or the output of the build.
+    details: str = ""
+    #: The ``file:line`` where it was raised, if that is known.
+    where: str = ""
+
+
+@dataclass
+class ProductResult:
+    id: str
+    #: Every concrete feature.
+    features: dict[str, Value]
+    #: What ``--cit-product`` takes to give this product on any machine.
+    condition: str = ""
+    origin: Origin = "plan"
+    status: Status = "not-run"
+    seconds: float = 0.0
+    #: A failure that belongs to no test: of the build, a conftest or the process.
+    failure: Failure | None = None
+
+
+@dataclass(slots=True)
+class TestResult:
+    """One test, by its id without a product; or a file that could not be collected."""
+
+    __test__ = False
+
+    #: The binding, or "" for none.
+    requires: str = ""
+    #: By product id. There is no entry where the test did not apply or was not collected.
+    results: dict[str, Outcome] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many interactions are valid, and how many of them were covered."""
+
+    valid: int
+    covered: int
+
+
+@dataclass
+class Report:
+    t: int
+    products: list[ProductResult]
+    #: What was really tested: a product that did not build, or ran no test, covers nothing.
+    coverage: Tally
+    tests: dict[str, TestResult] = field(default_factory=dict)
+    lower_bound: int = 1
+    seed: int = 0
+    #: The bindings that fell short of their goal.
+    shortfalls: dict[str, Tally] = field(default_factory=dict)
+    #: Collected tests that ran on no product.
+    unrun: list[str] = field(default_factory=list)
+    #: Anything else that the reader must know, a sentence each.
+    notes: list[str] = field(default_factory=list)
+    #: Why the run stopped early, if it did.
+    stopped: str = ""
