@@ -55,6 +55,11 @@ class TestResult:
     failures: dict[str, Failure] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def failed(self) -> bool:
+        """Did it fail on some product?"""
+        return not FAILURES.isdisjoint(self.results.values())
+
 
 @dataclass(frozen=True)
 class Tally:
