@@ -55,6 +55,17 @@ class Solver:
         """After a failure: assumptions that conflict; none if the clauses alone do."""
         return self._solver.get_core() or []
 
+    def propagate(self, assumptions: Sequence[int]) -> list[int]:
+        """What unit propagation adds to possible assumptions. It omits what always holds."""
+        literals: list[int] = _interruptible(self._solver.propagate, assumptions)[1]
+        return literals
+
+    def solve_within(self, conflicts: int) -> bool | None:
+        """Like ``solve``, but None after this many conflicts. A later call goes on from there."""
+        self._solver.conf_budget(conflicts)
+        answer: bool | None = _interruptible(self._solver.solve_limited)
+        return answer
+
 
 def most_of(
     clauses: Iterable[Sequence[int]], wishes: Iterable[Sequence[int]]
