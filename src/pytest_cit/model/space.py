@@ -10,7 +10,7 @@ from functools import cached_property
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model.cnf import Cnf
 from pytest_cit.model.conditions import TRUE, Condition, all_of
-from pytest_cit.model.features import Constraint
+from pytest_cit.model.features import Constraint, Effects
 from pytest_cit.model.model import Model
 from pytest_cit.model.products import DEFAULT, Product
 from pytest_cit.model.solver import Solver, most_of
@@ -91,11 +91,25 @@ class Space:
     def _declared(self) -> Mapping[str, int]:
         """The literal that each feature prefers, by the user's word or by its position."""
         model = self.model
-        on = set(model.required)
+        # A switch with modules is on, since they can be imported without this plugin.
+        on = {
+            name
+            for name, feature in model.features.items()
+            if not feature.is_option and feature.effects.get("true", Effects()).modules
+        }
         for group in model.groups:
-            said = [model.features[name].default for name in group.members]
-            free = [name for name, word in zip(group.members, said, strict=True) if word is None]
-            on.update(free[: max(0, group.least - said.count("true"))])
+            if group.most < len(group.members):
+                on.difference_update(group.members)
+            members = [model.features[name] for name in group.members]
+            free = [member.name for member in members if member.default is None]
+            chosen = sum(
+                member.name in on or member.mandatory
+                if member.default is None
+                else member.is_option or member.default == "true"
+                for member in members
+            )
+            on.update([name for name in free if name not in on][: max(0, group.least - chosen)])
+        on |= model.required
         preferred = {}
         for name, feature in model.features.items():
             if feature.default is not None:

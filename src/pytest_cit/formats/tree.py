@@ -1,0 +1,169 @@
+"""``features``, ``one_of`` and ``any_of``: the tree of features in a model's mapping."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from pytest_cit.errors import did_you_mean
+from pytest_cit.formats import effects
+from pytest_cit.formats.effects import Setting, Settings, find_label
+from pytest_cit.formats.nodes import FLAGS, Node
+from pytest_cit.model import Alternatives, Effects, Feature, Group, Value, label
+
+MAX_VALUES = 1_000
+
+CHILDREN = ("features", "one_of", "any_of")
+_KEYS = ("values", "default", "abstract", "mandatory", *effects.KEYS, *CHILDREN, "interchangeable")
+#: Keys that hold a list. Indented wrongly, each would pass for the short form of an option.
+_LIST_KEYS = {*CHILDREN, "values", "modules", "args", "constraints"}
+
+
+class Tree:
+    """Collects features, parents first, with their groups and settings."""
+
+    def __init__(self) -> None:
+        self.features: dict[str, Feature] = {}
+        self.groups: list[Group] = []
+        self.alternatives: list[Alternatives] = []
+        self.settings: dict[str, Settings] = {}
+
+    def add_children(self, fields: Mapping[str, Node], parent: str | None) -> None:
+        for kind, node in fields.items():
+            if kind not in CHILDREN:
+                continue
+            members = tuple(
+                self._add(key, spec, parent, kind) for key, spec in _entries(node, kind)
+            )
+            if kind == "features":
+                continue
+            if not members:
+                raise node.error(f"{kind} has no members")
+            chosen = [name for name in members if self.features[name].default == "true"]
+            if kind == "one_of" and len(chosen) > 1:
+                raise node.error(f"{chosen[0]} and {chosen[1]} cannot both be a one_of's default")
+            most = 1 if kind == "one_of" else len(members)
+            self.groups.append(Group(parent, members, 1, most, node.place))
+
+    def _add(self, key: Node, spec: Node, parent: str | None, kind: str) -> str:
+        name = key.name("the name of a feature")
+        if name in self.features:
+            raise key.repeats(f"the feature {name!r}", self.features[name].place)
+        fields = _fields(key, spec)
+        abstract, mandatory = (
+            word in fields and fields[word].flag(word) for word in ("abstract", "mandatory")
+        )
+        if mandatory and kind == "one_of":
+            raise key.error(f"{name} is mandatory, so no other member of its one_of could be on")
+        if abstract:
+            for word in ("values",) if mandatory else ("values", *effects.KEYS):
+                if word in fields:
+                    problem = f"{name} is abstract, so its {word!r} would not be tested"
+                    raise fields[word].error(f"{problem}; remove 'abstract'")
+        values: tuple[Value, ...] = ()
+        if "values" in fields:
+            values, settings = _option(name, fields)
+        else:
+            settings = _switch(name, fields, mandatory=mandatory, exclusive=kind == "one_of")
+        done = {text: setting.effects() for text, setting in settings.items()}
+        self.settings[name] = settings
+        self.features[name] = Feature(
+            name,
+            parent,
+            values,
+            default=find_label(fields["default"], name, settings) if "default" in fields else None,
+            abstract=abstract,
+            mandatory=mandatory,
+            effects={text: effect for text, effect in done.items() if effect != Effects()},
+            place=key.place,
+        )
+        self.add_children(fields, name)
+        if "interchangeable" in fields:
+            self._add_alternatives(name, fields)
+        return name
+
+    def _add_alternatives(self, name: str, fields: Mapping[str, Node]) -> None:
+        node = fields["interchangeable"]
+        if not node.is_mapping and not node.flag("interchangeable"):
+            return
+        if "values" not in fields and "one_of" not in fields:
+            raise node.error(f"{name} needs 'values' or 'one_of' to be interchangeable")
+        said = node.fields("'interchangeable'", ["trusted"]) if node.is_mapping else {}
+        trusted = None
+        if said and "values" in fields:
+            trusted = find_label(said["trusted"], name, self.settings[name])
+        elif said:
+            trusted = said["trusted"].text("a member of the one_of")
+            members = [key.spelling() for key, _ in _entries(fields["one_of"], "one_of")]
+            if trusted not in members:
+                hint = did_you_mean(trusted, members)
+                raise said["trusted"].error(f"{name} has no member {trusted!r}{hint}")
+        self.alternatives.append(Alternatives(name, trusted))
+
+
+def _entries(node: Node, kind: str) -> Iterator[tuple[Node, Node]]:
+    """Each name with its description, from a mapping or from a list of names and mappings."""
+    if not node.is_list:
+        yield from node.pairs(f"a list such as [A, B], or a mapping, for {kind!r}")
+        return
+    for item in node.several():
+        if item.is_list:
+            raise item.unexpected("the name of a feature")
+        yield from item.pairs("a feature") if item.is_mapping else [(item, Node(None, item.place))]
+
+
+def _fields(key: Node, spec: Node) -> dict[str, Node]:
+    name = key.spelling()
+    if spec.is_list:
+        if name in _LIST_KEYS:
+            raise key.error(
+                f"{name!r} stands where a feature's name should; check its indentation "
+                f"or, for an option of that name, write {name}: {{values: [...]}}"
+            )
+        return {"values": spec}
+    if spec.data is not None and not spec.is_mapping:
+        text = spec.spelling()
+        meant = f"{{default: {text}}}" if text.lower() in FLAGS else f"[{text}]"
+        hint = "check the indentation" if name in _KEYS else f"did you mean {name}: {meant}?"
+        raise spec.unexpected(f"a mapping or a list of values for the feature {name}", f"; {hint}")
+    return spec.fields(f"the feature {name}", _KEYS)
+
+
+def _switch(name: str, fields: Mapping[str, Node], *, mandatory: bool, exclusive: bool) -> Settings:
+    settings = {"false": Setting(None), "true": Setting("1")}
+    effects.apply(fields, name, settings, {"true": settings["true"]})
+    if "default" in fields:
+        on = fields["default"].flag("default")
+        if mandatory and not on:
+            raise fields["default"].error(f"{name} is mandatory, so it cannot be off by default")
+    else:
+        on = bool(settings["true"].modules) and not exclusive
+    if on and not mandatory and "env" in fields:
+        effects.check_sides(fields["env"], name, exclusive=exclusive)
+    return settings
+
+
+def _option(name: str, fields: Mapping[str, Node]) -> tuple[tuple[Value, ...], Settings]:
+    node = fields["values"]
+    if node.is_list:
+        entries = [(item, Node(None, item.place)) for item in node.several()]
+    else:
+        entries = list(node.pairs(f"a list such as [a, b], or a mapping, for the values of {name}"))
+    if not entries:
+        raise node.error(f"{name} has no values; list some, or leave them out to make a switch")
+    if len(entries) > MAX_VALUES:
+        raise node.error(f"{name} has {len(entries):,} values, over the limit of {MAX_VALUES:,}")
+    words = [(key.written or "").lower() for key, _ in entries]
+    boolean = set(words) in ({"on", "off"}, {"yes", "no"})
+    values = [FLAGS[word] for word in words] if boolean else [key.value() for key, _ in entries]
+    settings: dict[str, Setting] = {}
+    for value, (key, _) in zip(values, entries, strict=True):
+        if label(value) in settings:
+            raise key.repeats(f"the value {label(value)!r} of {name}", None)
+        settings[label(value)] = Setting(None if value is None else key.spelling())
+    effects.apply(fields, name, settings, settings)
+    for (text, setting), (_, spec) in zip(settings.items(), entries, strict=True):
+        # To its own keys a value is a switch, so that ``env: NAME`` gives "1".
+        setting.text = "1"
+        own = {text: setting}
+        effects.apply(spec.fields(f"the value {text} of {name}", effects.KEYS), name, own, own)
+    return tuple(values), settings
