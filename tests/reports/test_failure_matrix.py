@@ -2,7 +2,7 @@ import pytest
 
 from pytest_cit.model import label
 from pytest_cit.reports.matrix import Cell, matrix
-from pytest_cit.reports.results import FAILURES
+from pytest_cit.reports.results import FAILURES, ProductResult, Report, Tally, TestResult
 from pytest_cit.reports.suspects import symptoms
 
 
@@ -58,7 +58,17 @@ def test_a_test_that_never_passed_has_no_suspect(run, elsewhere):
     assert suspects(run({"a": ("", lambda f: "failed" if f["GIT"] else elsewhere)})) == []
 
 
-def test_tests_that_fail_alike_are_grouped_and_come_first(run):
-    git, cache = ("", fails_if(lambda f: f["GIT"])), ("", fails_if(lambda f: f["CACHE"]))
-    found = symptoms(run({"a": git, "b": cache, "c": cache}))
+def test_tests_with_the_same_suspects_are_grouped_across_bindings(run):
+    git, cache = fails_if(lambda f: f["GIT"]), fails_if(lambda f: f["CACHE"])
+    found = symptoms(run({"a": ("", git), "b": ("", cache), "c": ("GIT", cache)}))
     assert [symptom.tests for symptom in found] == [["b", "c"], ["a"]]
+
+
+def test_values_that_the_default_product_lacks_are_suspected_first():
+    products = [
+        ProductResult("default", {"A": False, "B": False}),
+        ProductResult("failing", {"A": False, "B": True}),
+        ProductResult("passing", {"A": True, "B": False}),
+    ]
+    test = TestResult("", {"failing": "failed", "passing": "passed"})
+    assert suspects(Report(1, products, Tally(4, 4), {"a": test})) == [{"B": True}, {"A": False}]

@@ -7,59 +7,63 @@ fit as well as the guilty one. Sets of products are integers, with one bit for e
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations
 from typing import TypeAlias
 
+from pytest_cit.model import DEFAULT
 from pytest_cit.reports.matrix import Column, columns
 from pytest_cit.reports.results import FAILURES, Report
 
 Suspect: TypeAlias = tuple[Column, ...]
+_Indexes: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 @dataclass
 class Symptom:
-    """Tests of one binding that failed on the same products, and passed on the same."""
+    """Failing tests with the same suspects, and the products where some failed, or passed."""
 
-    binding: str
-    tests: list[str]
-    failing: int
-    passing: int
-    #: Every feature value, with the products that have it.
-    having: list[tuple[Column, int]]
-
-    @cached_property
-    def suspects(self) -> list[Suspect]:
-        """The smallest explanations, any one of which fits. None if the tests never passed."""
-        shared = [
-            (column, self.passing & products)
-            for column, products in self.having
-            if not self.failing & ~products and self.passing & ~products
-        ]
-        return [(column,) for column, passed in shared if not passed] or [
-            (first, second)
-            for (first, passed), (second, also_passed) in combinations(shared, 2)
-            if not passed & also_passed
-        ]
+    #: Any one of these fits. There is none for tests that never passed.
+    suspects: list[Suspect]
+    tests: list[str] = field(default_factory=list)
+    failing: int = 0
+    passing: int = 0
 
 
 def symptoms(report: Report) -> list[Symptom]:
-    """The failing tests in groups that behave alike, the largest group first."""
+    """The failing tests, grouped by their suspects, the largest group first."""
     bit = {product.id: 1 << n for n, product in enumerate(report.products)}
-    groups: dict[tuple[str, int, int], list[str]] = defaultdict(list)
+    # Suites are written for the default product, so the values that it lacks are likelier.
+    values = sorted(columns(report.products), key=lambda column: DEFAULT in column.products)
+    having = [sum([bit[id] for id in column.products]) for column in values]
+
+    @cache
+    def fitting(failing: int, passing: int) -> _Indexes:
+        shared = [
+            (index, passing & products)
+            for index, products in enumerate(having)
+            if not failing & ~products and passing & ~products
+        ]
+        return tuple((index,) for index, passed in shared if not passed) or tuple(
+            (first, second)
+            for (first, passed), (second, also_passed) in combinations(shared, 2)
+            if not passed & also_passed
+        )
+
+    groups: dict[tuple[_Indexes, bool], Symptom] = {}
     for name, test in report.tests.items():
-        if test.failed:
-            results = test.results.items()
-            failing = sum([bit[id] for id, outcome in results if outcome in FAILURES])
-            # A skip or an expected failure clears no product.
-            passing = sum([bit[id] for id, outcome in results if outcome in ("passed", "xpassed")])
-            groups[test.requires, failing, passing].append(name)
-    having = [
-        (column, sum(map(bit.__getitem__, column.products))) for column in columns(report.products)
-    ]
-    return [
-        Symptom(binding, tests, failing, passing, having)
-        for (binding, failing, passing), tests in sorted(groups.items(), key=lambda g: -len(g[1]))
-    ]
+        if not test.failed:
+            continue
+        results = test.results.items()
+        failing = sum([bit[id] for id, outcome in results if outcome in FAILURES])
+        # A skip or an expected failure clears no product.
+        passing = sum([bit[id] for id, outcome in results if outcome in ("passed", "xpassed")])
+        found = fitting(failing, passing)
+        symptom = groups.get(key := (found, bool(passing)))
+        if symptom is None:
+            symptom = groups[key] = Symptom([tuple(values[i] for i in each) for each in found])
+        symptom.tests.append(name)
+        symptom.failing |= failing
+        symptom.passing |= passing
+    return sorted(groups.values(), key=lambda symptom: -len(symptom.tests))

@@ -98,6 +98,8 @@ class _Summary:
         self.red = bool(self.symptoms or self.broken) or any(
             product.status == "failed" for product in self.report.products
         )
+        self.failed_tests = sum(len(symptom.tests) for symptom in self.symptoms)
+        self.complete = self.report.coverage.covered >= self.report.coverage.valid
         self.left_out = False
 
     def lines(self) -> list[Line]:
@@ -106,7 +108,8 @@ class _Summary:
             if more := list(part()):
                 lines += [_BLANK, *more]
         if self.left_out:
-            lines += wrap("For what was left out, add -v or --cit-report=cit.json.", self.width)
+            how = "--cit-report=cit.json" if self.verbose else "-v or --cit-report=cit.json"
+            lines += wrap(f"For what was left out, add {how}.", self.width)
         return lines
 
     def first(self, things: Sequence[_T], most: int) -> Sequence[_T]:
@@ -129,18 +132,15 @@ class _Summary:
             text = f"{statuses.count('passed'):,} of {total} passed"
         else:
             text = f"{total} passed"
-        details = {
-            "{} failed": plural(count, "test") if (count := self.failed_tests) else "",
-            "{} did not build": plural(unbuilt, "product") if unbuilt else "",
-            "{} did not run": plural(unrun, "product") if unrun else "",
-        }
-        text = "; ".join([text, *(form.format(what) for form, what in details.items() if what)])
-        partial = unrun or report.stopped or report.unrun or report.shortfalls
+        for count, noun, what in (
+            (self.failed_tests, "test", "failed"),
+            (unbuilt, "product", "did not build"),
+            (unrun, "product", "did not run"),
+        ):
+            if count:
+                text += f"; {plural(count, noun)} {what}"
+        partial = unrun or report.stopped or report.unrun or report.shortfalls or not self.complete
         return wrap(f"{text}.", self.width, "red" if self.red else "yellow" if partial else "green")
-
-    @property
-    def failed_tests(self) -> int:
-        return sum(len(symptom.tests) for symptom in self.symptoms)
 
     def suspects(self) -> Iterator[Line]:
         if not self.symptoms:
@@ -157,10 +157,8 @@ class _Summary:
         yield from self.rest(self.failed_tests, listed, "failing test")
 
     def accusation(self, symptom: Symptom) -> str:
-        failed = symptom.failing.bit_count()
-        counts = (
-            f"failed on {failed:,} of {plural(failed + symptom.passing.bit_count(), 'product')}"
-        )
+        ran = plural((symptom.failing | symptom.passing).bit_count(), "product")
+        counts = f"failed on {symptom.failing.bit_count():,} of {ran}"
         if not symptom.passing:
             return f"no suspect: {counts}, and passed on none"
         if not symptom.suspects:
@@ -194,25 +192,27 @@ class _Summary:
         accused: dict[str, set[str]] = defaultdict(set)
         columns: dict[str, matrix.Column] = {}
         for symptom in self.first(self.symptoms, MOST_ITEMS):
-            for suspect in self.named(symptom):
-                accused[symptom.binding].update(map(_setting, suspect))
-                columns.update((_setting(column), column) for column in suspect)
+            named = {_setting(column): column for each in self.named(symptom) for column in each}
+            columns |= named
+            for name in symptom.tests:
+                accused[self.report.tests[name].requires].update(named)
         if not columns:
             return
         runs = matrix.rows(self.report)
         rows = [Row("binding", [f" {setting} " for setting in columns], "bold")]
-        for binding, settings in accused.items():
+        bindings = self.first(sorted(runs, key=lambda name: not accused[name]), MOST_ITEMS)
+        for binding in bindings:
             cells = []
             for setting, column in columns.items():
                 ran, failed = runs[binding].under(column)
-                mark = "*" if setting in settings else " "
+                mark = "*" if setting in accused[binding] else " "
                 cells.append(f"{failed}/{ran}{mark}" if ran else "- ")
             rows.append(Row(binding or _UNBOUND, cells))
         lines, shown = table(rows, self.width, None if self.verbose else MOST_BLOCKS)
         yield from wrap("Failed/ran, by binding and feature value (* suspect):", self.width, "bold")
         yield from lines
         yield from self.rest(len(columns), shown, "feature value")
-        yield from self.rest(len(runs), len(accused), "failing binding")
+        yield from self.rest(len(runs), len(bindings), "failing binding")
 
     def suites(self) -> list[tuple[str, matrix.Runs]]:
         """The runs of each binding, or file of unbound tests, that has failures; worst first."""
@@ -269,9 +269,8 @@ class _Summary:
 
     def coverage(self) -> Iterator[Line]:
         report, width = self.report, self.width
-        complete = report.coverage.covered >= report.coverage.valid
         text = f"Covered {_share(report.coverage)} at t={report.t}."
-        yield from wrap(text, width, "green" if complete else "yellow")
+        yield from wrap(text, width, "green" if self.complete else "yellow")
         if report.stopped:
             yield from wrap(f"Stopped early: {report.stopped}", width, "yellow")
         shortfalls = [
