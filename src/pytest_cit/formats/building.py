@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from pytest_cit.model import (
     Condition,
     Constraint,
     Model,
+    On,
     Pattern,
     Pinned,
     Strength,
@@ -30,6 +32,7 @@ MAX_STRENGTH = 6
 
 _KEYS = (*CHILDREN, "constraints", "tests", "products", "strength", "build", "guards", "variants")
 _PRODUCT_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}")
+_OPERATOR = re.compile(r"""\b(?:not|and|or|implies|iff|in|of)\b|[=<>]|^[("']""")
 #: The template inside a longer name, or compared: what it means then depends on the feature.
 _PARTICULAR = re.compile(r"[^\s(\[,]\{feature\}|\{feature\}(?:[^\s)\],]|\s+(?:[=!<>]|in\b|not\b))")
 
@@ -39,17 +42,15 @@ def build(root: Node, folder: Path) -> Model:
     fields = defaultdict(lambda: Node(None, root.place), root.fields("the model", _KEYS))
     tree = Tree()
     tree.add_children(fields, None)
-    # Enough of the model to parse conditions with; then enough to solve them with.
+    # So far only enough of the model to parse conditions with.
     model = Model(tree.features, tuple(tree.groups), place=root.place)
     if not model.concrete:
         lack = "only abstract features" if model.features else "no features"
         raise root.error(f"the model has {lack}; list some, as in features: [GIT, CACHE]")
-    constraints = tuple(_constraint(node, model) for node in fields["constraints"].several())
-    model = replace(model, constraints=constraints)
-    model.space.check()
-    check_variables(model, tree.settings)
-    return replace(
+    _check_names(model)
+    model = replace(
         model,
+        constraints=tuple(_constraint(node, model) for node in fields["constraints"].several()),
         tests=tuple(
             _pattern(glob, node, model)
             for glob, node in fields["tests"].pairs("a mapping from globs to conditions")
@@ -67,6 +68,33 @@ def build(root: Node, folder: Path) -> Model:
             for path, node in fields["variants"].pairs("a mapping from paths to conditions")
         ),
     )
+    _check_possible(model)
+    check_variables(model, tree.settings)
+    return model
+
+
+def _check_names(model: Model) -> None:
+    """A name needs no quotes when it stands alone, so it must not read as another condition."""
+    for name, feature in model.features.items():
+        ambiguous = name in ("true", "false")
+        if quote(name) != name and _OPERATOR.search(name):
+            with suppress(CitError):
+                ambiguous = model.parse(f"({name})") != On(name)
+        if ambiguous:
+            raise CitError(f"the name {name!r} reads as a condition; choose another", feature.place)
+
+
+def _check_possible(model: Model) -> None:
+    space = model.space
+    space.check()
+    for pinned in model.pinned:
+        space.demand(pinned.condition, f"the product {pinned.name!r} is not valid", pinned.place)
+    conditions = [(variant.condition, variant.place) for variant in model.variants]
+    for pattern in model.tests:
+        if TEMPLATE not in pattern.condition:
+            conditions.append((model.parse(pattern.condition), pattern.place))
+    for condition, place in conditions:
+        space.demand(condition, f"no valid product meets '{condition}'", place)
 
 
 def _constraint(node: Node, model: Model) -> Constraint:
@@ -84,17 +112,10 @@ def _text(node: Node, model: Model) -> str:
     return " and ".join(quote(text) if text in model.features else f"({text})" for text in texts)
 
 
-def _possible(node: Node, model: Model) -> Condition:
-    text = _text(node, model)
-    condition = model.parse(text, node.place)
-    model.space.demand(condition, f"no valid product meets {text!r}", node.place)
-    return condition
-
-
 def _pattern(key: Node, node: Node, model: Model) -> Pattern:
     glob, text = key.name("a path or node-id glob"), _text(node, model)
     if TEMPLATE not in text:
-        _possible(node, model)
+        model.parse(text, node.place)
     elif TEMPLATE not in glob:
         raise key.error(f"the condition uses {TEMPLATE}, so the glob {glob!r} must too")
     else:
@@ -130,7 +151,6 @@ def _pinned(key: Node, node: Node, model: Model, tree: Tree) -> Pinned:
         condition = all_of(map(model.condition, literals))
     else:
         condition = model.parse(_text(node, model), node.place)
-    model.space.demand(condition, f"the product {name!r} is not valid", key.place)
     return Pinned(name, condition, key.place)
 
 
@@ -163,5 +183,5 @@ def _guard(node: Node) -> str:
 
 
 def _variant(key: Node, node: Node, model: Model, folder: Path) -> Variant:
-    condition = TRUE if node.data == DEFAULT else _possible(node, model)
+    condition = TRUE if node.data == DEFAULT else model.parse(_text(node, model), node.place)
     return Variant(folder / key.name("a path"), condition, key.place)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pytest_cit.errors import did_you_mean
 from pytest_cit.formats import effects
 from pytest_cit.formats.effects import Setting, Settings, find_label
-from pytest_cit.formats.nodes import FLAGS, Node
+from pytest_cit.formats.nodes import FLAGS, Node, check_size
 from pytest_cit.model import Alternatives, Effects, Feature, Group, Value, label
 
 MAX_VALUES = 1_000
@@ -26,6 +26,7 @@ class Tree:
         self.groups: list[Group] = []
         self.alternatives: list[Alternatives] = []
         self.settings: dict[str, Settings] = {}
+        self._depths: dict[str | None, int] = {None: 0}
 
     def add_children(self, fields: Mapping[str, Node], parent: str | None) -> None:
         for kind, node in fields.items():
@@ -46,8 +47,12 @@ class Tree:
 
     def _add(self, key: Node, spec: Node, parent: str | None, kind: str) -> str:
         name = key.name("the name of a feature")
+        _check_single(key)
         if name in self.features:
             raise key.repeats(f"the feature {name!r}", self.features[name].place)
+        # YAML aliases can nest features deeper than the text does.
+        self._depths[name] = self._depths[parent] + 1
+        check_size(len(self.features), self._depths[name], key.place)
         fields = _fields(key, spec)
         abstract, mandatory = (
             word in fields and fields[word].flag(word) for word in ("abstract", "mandatory")
@@ -111,6 +116,15 @@ def _entries(node: Node, kind: str) -> Iterator[tuple[Node, Node]]:
         yield from item.pairs("a feature") if item.is_mapping else [(item, Node(None, item.place))]
 
 
+def _check_single(node: Node) -> None:
+    """YAML reads ``- A, B``, and a ``- B`` indented below ``- A``, as one piece of text."""
+    if node.written and (", " in node.written or " - " in node.written):
+        raise node.error(
+            f"{node.written!r} is read as one item; give each its own line, "
+            "equally indented, or put it in quotes if it is one"
+        )
+
+
 def _fields(key: Node, spec: Node) -> dict[str, Node]:
     name = key.spelling()
     if spec.is_list:
@@ -157,6 +171,7 @@ def _option(name: str, fields: Mapping[str, Node]) -> tuple[tuple[Value, ...], S
     values = [FLAGS[word] for word in words] if boolean else [key.value() for key, _ in entries]
     settings: dict[str, Setting] = {}
     for value, (key, _) in zip(values, entries, strict=True):
+        _check_single(key)
         if label(value) in settings:
             raise key.repeats(f"the value {label(value)!r} of {name}", None)
         settings[label(value)] = Setting(None if value is None else key.spelling())

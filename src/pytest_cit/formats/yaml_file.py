@@ -30,7 +30,8 @@ _NUMBER = re.compile(
 _SURROGATES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w", re.IGNORECASE)
 #: A key or value that YAML takes for its own syntax, or that goes on after a closing quote.
 _NEEDS_QUOTES = re.compile(
-    r"""(?:^\s*(?:- +)?|: +)(?P<text>(?:[*!&@`%]|\{feature\}|(?:"[^"]*"|'[^']*') *[^\s:,\]}#]).*?)"""
+    r"""(?:^\s*(?:- +)?|: +)"""
+    r"""(?P<text>(?:[*!&@%]|\{feature\}|(?:"[^"]*"|'[^']*') *[^\s:,\]}#]).*?)"""
     r"(?:: .*|:| #.*)?$"
 )
 
@@ -139,6 +140,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], source: str) ->
     for number in numbers:
         if hint := _hint(lines[number - 1][:500]):
             return CitError(f"{message}; {hint}", Place(source, number))
+    for number, line in enumerate(lines, 1):
+        if re.search(r"(?:^ *-?|:)\xa0", line):
+            return CitError(f"{message}; replace the no-break space", Place(source, number))
     if error.context and len(set(numbers)) > 1:
         message += f" ({error.context} from line {numbers[1]})"
     return CitError(message, Place(source, numbers[0] if numbers else None))

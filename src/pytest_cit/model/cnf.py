@@ -50,16 +50,19 @@ class Cnf:
 
     A new ``Cnf`` only knows that an option has one value at most. Each helper is defined in
     both directions (Tseitin), so a product has exactly one satisfying assignment.
+
+    Clauses are shorter for knowing which options always have a value. Pass ``all_rules=False``
+    if some of the model's rules may be left out.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, all_rules: bool = True) -> None:
         self.model = model
         self.variables = model.size
         self.clauses: list[Sequence[int]] = []
         self._helpers: dict[_Gate, int] = {}
         self._always: set[str | None] = {None}
         for name, feature in model.features.items():
-            if name in model.required and feature.parent in self._always:
+            if all_rules and name in model.required and feature.parent in self._always:
                 self._always.add(name)
             if feature.is_option:
                 present, values = model.variables[name], model.literals(name)

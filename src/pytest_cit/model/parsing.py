@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_cit.errors import CitError, Place, did_you_mean
@@ -33,8 +35,8 @@ T = TypeVar("T")
 MAX_DEPTH = 50
 
 _TOKEN = re.compile(
-    rf"""(?P<quoted>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?P<word>{WORD.pattern})"""
-    r"|(?P<sign><=>|=>|[=!<>]=|&&|\|\||\S)",
+    rf"""(?P<quoted>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+    rf"|(?P<word>(?!->){WORD.pattern})|(?P<sign><[=-]>|[=-]>|[=!<>]=|&&|\|\||\S)",
     re.DOTALL,
 )
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -59,7 +61,9 @@ _FOREIGN = {
     "=": "==",
     "is": "==",
     "=>": "implies",
+    "->": "implies",
     "requires": "implies",
+    "<->": "iff",
     "<=>": "iff",
     ",": "and",
 }
@@ -207,6 +211,8 @@ class _Parser:
         number = int(self.word("a number").text[:18])
         self.expect("of")
         parts = self.bracketed(lambda: self.nested(self.equivalence))
+        if kind != "most" and number > len(parts):
+            raise self.error(f"it asks for {number}, but lists only {len(parts)}")
         return Count(
             0 if kind == "most" else number, len(parts) if kind == "least" else number, parts
         )
@@ -225,10 +231,10 @@ class _Parser:
         if sign in ("==", "!="):
             return self.among(feature, (self.value(feature),), sign == "!=")
         text = self.word("a number").text
-        try:
-            return self.compared(feature, sign, float(text))
-        except ValueError:
-            raise self.error(f"{sign!r} compares numbers, and {text!r} is not one") from None
+        with suppress(ValueError):
+            if math.isfinite(bound := float(text)):
+                return self.compared(feature, sign, bound)
+        raise self.error(f"{sign!r} compares numbers, and {text!r} is not one")
 
     def value(self, feature: Feature) -> str:
         text = self.word(f"a value of {feature.name}").text
@@ -278,4 +284,6 @@ class _Parser:
             for text in feature.labels
             if text in other.labels
         )
+        if same == FALSE:
+            raise self.error(f"{feature.name} and {other.name} have no value in common")
         return same if sign == "==" else And((On(feature.name), On(other.name), Not(same)))

@@ -67,7 +67,7 @@ class Space:
 
     def explain(self, condition: Condition = TRUE) -> list[Constraint]:
         """Rules that together forbid the condition, none of which can be left out."""
-        cnf = Cnf(self.model)
+        cnf = Cnf(self.model, all_rules=False)
         cnf.require(condition)
         rules = {}
         for rule in self.model.rules():
