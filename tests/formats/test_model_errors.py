@@ -111,9 +111,13 @@ def test_aliases_count_towards_the_size_limit(refusal):
     assert "over the limit of 500,000" in refusal("\n".join(["- &a0 x", *lines]))
 
 
+def test_aliases_of_long_text_count_towards_the_size_limit(refusal):
+    assert "over the limit" in refusal(f"constraints: [&a {'A or ' * 9999}A{', *a' * 999}]")
+
+
 def test_aliases_count_towards_the_depth_limit(refusal):
-    lines = [f"- &a{n} [{{F{n}: {{features: *a{n - 1}}}}}]" for n in range(1, 400)]
-    text = "\n".join(["guards:", "- &a0 [F0]", *lines, "features: *a399"])
+    lines = [f"- &a{n} [{{F{n}: {{features: *a{n - 1}}}}}]" for n in range(1, 120)]
+    text = "\n".join(["guards:", "- &a0 [F0]", *lines, "features: *a119"])
     assert "limit of 100 levels" in refusal(text)
 
 

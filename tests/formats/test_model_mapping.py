@@ -21,7 +21,9 @@ def test_nested_features_groups_and_short_forms(load):
     """)
     assert dict(model.space.default) == {
         **dict.fromkeys(["GIT", "LFS", "hooks", "CSV", "sync"], False),
-        **{"workers": 1, "JSON": True, "async": True},
+        "workers": 1,
+        "JSON": True,
+        "async": True,
     }
     assert model.space.nearest(On("GIT"))["hooks"]
     assert model.space.possible(On("JSON"), On("CSV"))
@@ -162,6 +164,15 @@ def test_the_keys_beside_the_features(load, tmp_path):
         tmp_path / "base": TRUE,
         tmp_path / "b/tests": model.parse("DB == b"),
     }
+
+
+@pytest.mark.parametrize("condition", ["{feature}_fast", "DB == {feature}", "{feature} != pg"])
+def test_a_template_need_only_suit_some_feature(load, condition):
+    model = load(f"""
+        features: [A, pg, pg_fast, DB: [sqlite, pg]]
+        tests: {{"test_{{feature}}.py": "{condition}"}}
+    """)
+    assert model.tests[0].condition == condition
 
 
 def test_anchors_and_merges_are_followed(load):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from pytest_cit.formats.tree import CHILDREN, Tree
 from pytest_cit.model import (
     DEFAULT,
     TRUE,
-    Condition,
     Constraint,
     Model,
     On,
@@ -26,15 +24,13 @@ from pytest_cit.model import (
     all_of,
     quote,
 )
+from pytest_cit.model.parsing import parse_or_none
 
 TEMPLATE = "{feature}"
 MAX_STRENGTH = 6
 
 _KEYS = (*CHILDREN, "constraints", "tests", "products", "strength", "build", "guards", "variants")
 _PRODUCT_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}")
-_OPERATOR = re.compile(r"""\b(?:not|and|or|implies|iff|in|of)\b|[=<>]|^[("']""")
-#: The template inside a longer name, or compared: what it means then depends on the feature.
-_PARTICULAR = re.compile(r"[^\s(\[,]\{feature\}|\{feature\}(?:[^\s)\],]|\s+(?:[=!<>]|in\b|not\b))")
 
 
 def build(root: Node, folder: Path) -> Model:
@@ -76,11 +72,8 @@ def build(root: Node, folder: Path) -> Model:
 def _check_names(model: Model) -> None:
     """A name needs no quotes when it stands alone, so it must not read as another condition."""
     for name, feature in model.features.items():
-        ambiguous = name in ("true", "false")
-        if quote(name) != name and _OPERATOR.search(name):
-            with suppress(CitError):
-                ambiguous = model.parse(f"({name})") != On(name)
-        if ambiguous:
+        other = parse_or_none(f"({name})", model.features) if quote(name) != name else None
+        if name in ("true", "false") or other not in (None, On(name)):
             raise CitError(f"the name {name!r} reads as a condition; choose another", feature.place)
 
 
@@ -125,15 +118,11 @@ def _pattern(key: Node, node: Node, model: Model) -> Pattern:
 
 def _check_template(text: str, node: Node, model: Model) -> None:
     """Refuse a condition that makes sense for no feature."""
-    errors = []
-    for name in model.features if _PARTICULAR.search(text) else model.concrete[:1]:
-        try:
-            model.parse(text.replace(TEMPLATE, quote(name)), node.place)
-        except CitError as error:
-            errors.append(f"with {name} for {TEMPLATE}, {error.message}")
-        else:
-            return
-    raise node.error(errors[0])
+    if not any(
+        parse_or_none(text.replace(TEMPLATE, quote(name)), model.features)
+        for name in model.features
+    ):
+        model.parse(text.replace(TEMPLATE, quote(model.concrete[0])), node.place)
 
 
 def _pinned(key: Node, node: Node, model: Model, tree: Tree) -> Pinned:

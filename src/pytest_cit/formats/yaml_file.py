@@ -70,7 +70,7 @@ def _tree(events: Iterable[Any], source: str) -> Node:
         if getattr(event, "tag", None) not in _STANDARD_TAGS:
             problem = "YAML reads a leading '!' as a tag; write 'not', or put the text in quotes"
             raise CitError(problem, place)
-        before = size
+        before, end = size, event.end_mark.index
         if isinstance(event, yaml.ScalarEvent):
             node = _scalar(event, place)
             size += 1
@@ -97,7 +97,8 @@ def _tree(events: Iterable[Any], source: str) -> Node:
             continue
         check_size(size, len(stack), place)
         if event.anchor:
-            anchors[event.anchor] = node, size - before
+            # Long text counts too, or its aliases could multiply the work without limit.
+            anchors[event.anchor] = node, size - before + (end - event.start_mark.index) // 8
         items.append(node)
     documents = [node for node in items if node.data is not None]
     if len(documents) > 1:

@@ -78,13 +78,15 @@ _END = _Token("", "end")
 
 
 def parse(text: str, features: Mapping[str, Feature], place: Place | None = None) -> Condition:
-    if text.strip() in features:
-        return On(text.strip())
-    parser = _Parser(text, features, place)
-    condition = parser.equivalence()
-    if parser.peek() is not _END:
-        raise parser.unexpected("'and', 'or' or the end")
-    return condition
+    return _Parser(text, features, place).whole()
+
+
+def parse_or_none(text: str, features: Mapping[str, Feature]) -> Condition | None:
+    """For trying many texts: a failure costs no search for a similar name."""
+    try:
+        return _QuietParser(text, features, None).whole()
+    except CitError:
+        return None
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -128,12 +130,12 @@ class _Parser:
 
     def take(self, *texts: str) -> bool:
         """Step over these unquoted tokens, if they come next."""
-        found = all(
-            self.peek(ahead).text == text and self.peek(ahead).kind != "quoted"
-            for ahead, text in enumerate(texts)
-        )
-        self.position += len(texts) * found
-        return found
+        for ahead, text in enumerate(texts):
+            token = self.peek(ahead)
+            if token.text != text or token.kind == "quoted":
+                return False
+        self.position += len(texts)
+        return True
 
     def expect(self, text: str) -> None:
         if not self.take(text):
@@ -164,6 +166,14 @@ class _Parser:
             raise self.error(f"it is nested more than {MAX_DEPTH} levels deep; split it")
         condition = rule()
         self.depth -= 1
+        return condition
+
+    def whole(self) -> Condition:
+        if self.text.strip() in self.features:
+            return On(self.text.strip())
+        condition = self.equivalence()
+        if self.peek() is not _END:
+            raise self.unexpected("'and', 'or' or the end")
         return condition
 
     def equivalence(self) -> Condition:
@@ -221,8 +231,8 @@ class _Parser:
         negated = self.take("not", "in")
         if negated or self.take("in"):
             return self.among(feature, self.bracketed(lambda: self.value(feature)), negated)
-        sign = next((sign for sign in _COMPARISONS if self.take(sign)), None)
-        if sign is None:
+        sign = self.peek().text
+        if sign not in _COMPARISONS or not self.take(sign):
             return On(feature.name)
         other = self.features.get(self.peek().text)
         if other and other.is_option and feature.is_option and other.name not in feature.labels:
@@ -287,3 +297,8 @@ class _Parser:
         if same == FALSE:
             raise self.error(f"{feature.name} and {other.name} have no value in common")
         return same if sign == "==" else And((On(feature.name), On(other.name), Not(same)))
+
+
+class _QuietParser(_Parser):
+    def hint(self, word: str) -> str:
+        return ""
