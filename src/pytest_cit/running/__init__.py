@@ -1,0 +1,1 @@
+"""Running tests on products: the controller, its jobs, and applying a product."""

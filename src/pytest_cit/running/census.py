@@ -1,0 +1,57 @@
+"""All that collection has shown so far, on all products."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from pytest_cit.model import TRUE, Condition, Model, Product
+from pytest_cit.running.bindings import demand_satisfiable
+from pytest_cit.running.jobs import Survey
+
+
+class Census:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        #: Every selected test, with its binding or "".
+        self.tests: dict[str, str] = {}
+        #: The folders and files that no product has opened yet, with their bindings.
+        self.unopened: dict[str, str] = {}
+        #: The globs, and the node ids of the command line, that matched something.
+        self.matched: set[str] = set()
+        self._conditions: dict[str, Condition] = {"": TRUE}
+        self._surveyed: list[Product] = []
+
+    def add(self, product: Product, selected: Iterable[str], survey: Survey) -> None:
+        """Take in what one product collected. A binding that cannot hold is an error."""
+        for nodeid, text in (survey.bindings | survey.closed).items():
+            if text not in self._conditions:
+                self._conditions[text] = self.model.parse(text)
+                demand_satisfiable(self.model, self._conditions[text], nodeid)
+        for nodeid in selected:
+            self.tests.setdefault(nodeid, "")
+        self.tests.update(
+            {sys.intern(key): sys.intern(text) for key, text in survey.bindings.items()}
+        )
+        self.matched.update(survey.matched)
+        self._surveyed.append(product)
+        self.unopened = {
+            nodeid: text
+            for nodeid, text in (self.unopened | survey.closed).items()
+            if not any(other.holds(self._conditions[text]) for other in self._surveyed)
+        }
+
+    def condition(self, text: str) -> Condition:
+        return self._conditions[text]
+
+    def bindings(self) -> dict[str, Condition]:
+        """The distinct bindings, in an order that does not depend on the order of the tests."""
+        texts = {*self.tests.values(), *self.unopened.values()} - {""}
+        return {text: self._conditions[text] for text in sorted(texts)}
+
+    def sizes(self, products: Iterable[Product]) -> Iterator[int]:
+        """How many of the known tests apply to each product."""
+        counts = Counter(self.tests.values())
+        for product in products:
+            yield sum(n for text, n in counts.items() if product.holds(self._conditions[text]))

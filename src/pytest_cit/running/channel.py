@@ -1,0 +1,70 @@
+"""Events from a job to the controller: JSON lines in a file that the controller follows.
+
+A file needs no thread, survives a crash of its writer, and leaves the terminal to pdb.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from os import getpid
+from pathlib import Path
+from time import sleep
+from typing import Any
+
+from pytest_cit.running.jobs import ANSWERS, EVENTS, Event
+
+# Bound now: a test may have patched the modules by the time its report is sent.
+_encode = json.JSONEncoder(default=str, skipkeys=True, separators=(",", ":")).encode
+
+
+class Sender:
+    def __init__(self, folder: Path) -> None:
+        self._events = (folder / EVENTS).open("ab", buffering=0)
+        self._answers = (folder / ANSWERS).open("rb", buffering=0)
+        self._held: list[str] = []
+        self._pid = getpid()
+
+    def hold(self, event: Event, *payload: Any) -> None:
+        """Queue an event, to go out with the next one that is sent."""
+        self._held.append(_encode((event, *payload)) + "\n")
+
+    def send(self, event: Event, *payload: Any) -> None:
+        self.hold(event, *payload)
+        data = "".join(self._held).encode()
+        self._held.clear()
+        # A test that forks may leave a second copy of the session running.
+        while data and getpid() == self._pid:
+            data = data[self._events.write(data) :]
+
+    def answer(self) -> bytes:
+        """Wait for the controller's next answer."""
+        while not (answer := self._answers.read(1)):
+            sleep(0.001)
+        return answer
+
+    def close(self) -> None:
+        self._events.close()
+        self._answers.close()
+
+
+class Receiver:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._position = 0
+        (folder / EVENTS).touch()
+        (folder / ANSWERS).touch()
+
+    def read(self) -> Iterator[list[Any]]:
+        """The events that have arrived whole since the last call."""
+        with (self._folder / EVENTS).open("rb") as events:
+            events.seek(self._position)
+            for line in events:
+                if not line.endswith(b"\n"):
+                    return
+                self._position += len(line)
+                yield json.loads(line)
+
+    def answer(self, answer: bytes) -> None:
+        with (self._folder / ANSWERS).open("ab") as answers:
+            answers.write(answer)

@@ -1,0 +1,104 @@
+"""Tests that are tied to a product: ids pasted on the command line, and the last failures."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+import pytest
+
+from pytest_cit.errors import CitError, Place
+from pytest_cit.model import Model, Product
+from pytest_cit.running import ids
+from pytest_cit.running.census import Census
+from pytest_cit.running.jobs import Job, untag
+from pytest_cit.running.results import Results
+
+
+@dataclass
+class Picks:
+    #: The arguments that name no product.
+    plain: list[str] = field(default_factory=list)
+    #: The arguments that name one, without its id.
+    pasted: dict[Product, list[str]] = field(default_factory=dict)
+    #: The last failures on a known product, under ``--lf`` or ``--ff``.
+    failed: dict[Product, frozenset[str]] = field(default_factory=dict)
+    #: The other last failures: of a plain run, or on a product that the model no longer has.
+    failed_elsewhere: frozenset[str] = frozenset()
+    only_failed: bool = False
+    #: ``--lfnf=none``: with no last failures, run nothing.
+    else_nothing: bool = False
+    #: The products that are run for their pasted ids alone.
+    _apart: set[Product] = field(default_factory=set)
+
+    @classmethod
+    def read(cls, config: pytest.Config, model: Model) -> Picks:
+        picks, options = cls(), config.known_args_namespace
+        for arg in options.file_or_dir:
+            target, id = untag(arg)
+            if id is None:
+                picks.plain.append(target)
+            else:
+                product = ids.by_id(config, model, id, Place(arg))
+                picks.pasted.setdefault(product, []).append(target or ".")
+        picks.only_failed = getattr(options, "lf", False)
+        picks.else_nothing = getattr(options, "last_failed_no_failures", None) == "none"
+        if picks.only_failed or getattr(options, "failedfirst", False):
+            for id, nodeids in ids.last_failed(config).items():
+                found = None if id is None else ids.find(config, model, id)
+                if found is None:
+                    picks.failed_elsewhere |= nodeids
+                else:
+                    picks.failed[found] = frozenset(nodeids)
+        return picks
+
+    def on(self, product: Product) -> Picks:
+        """The picks of a run that is confined to one product."""
+        for other in self.pasted.keys() - {product}:
+            message = f"this is not the product {other.id}, which a test id names"
+            raise CitError(message, Place("--cit-product"))
+        failed = {other: tests for other, tests in self.failed.items() if other == product}
+        return replace(self, failed=failed)
+
+    @property
+    def reruns(self) -> bool:
+        """Are the last failures all that is run?"""
+        return self.only_failed and bool(self.failed or self.failed_elsewhere or self.else_nothing)
+
+    @property
+    def needs_plan(self) -> bool:
+        """Is any test picked without its product?"""
+        if self.reruns:
+            return bool(self.failed_elsewhere)
+        return bool(self.plain) or not self.pasted
+
+    def products(self, planned: Iterable[Product]) -> list[Product]:
+        """The products to run, given those for the tests that are picked without one."""
+        wanted = [*(planned if self.needs_plan else ()), *(self.failed if self.reruns else ())]
+        self._apart = set(self.pasted).difference(wanted)
+        return list(dict.fromkeys([*wanted, *self.pasted]))
+
+    def job(self, product: Product) -> Job:
+        failed = self.failed.get(product, frozenset()) | self.failed_elsewhere
+        targets = (*(() if product in self._apart else self.plain), *self.pasted.get(product, ()))
+        return Job(
+            product,
+            only=failed if self.reruns else None,
+            first=failed,
+            targets=targets if self.pasted else None,
+        )
+
+    def check_found(self, config: pytest.Config, census: Census, ran: Sequence[Results]) -> None:
+        """A node id on the command line must name a test of some product."""
+        if any(results.selected is None for results in ran):
+            return
+        # A file that was skipped whole, or did not import, shows no tests.
+        blind = {config.rootpath / key for r in ran for key in r.outcomes if "::" not in key}
+        for target in chain(self.plain, *self.pasted.values()):
+            given, _, name = target.partition("::")
+            path = Path(os.path.abspath(config.invocation_params.dir / given))
+            if name and path.exists() and path not in blind and target not in census.matched:
+                raise CitError(f"not found in any product that was run: {target}")

@@ -1,0 +1,98 @@
+"""The results of one product, gathered from pytest's reports."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from pytest_cit.model import Product
+from pytest_cit.reports.results import FAILURES, Failure, Origin, Outcome, Status
+
+#: A test has several reports. Its outcome is the one that stands last here.
+_RANKS: tuple[Outcome, ...] = (
+    "skipped",
+    "passed",
+    "xfailed",
+    "xpassed",
+    "error",
+    "failed",
+    "crashed",
+    "timeout",
+)
+
+
+@dataclass
+class Results:
+    product: Product
+    origin: Origin = "plan"
+    #: By the id of a test, or of a file that was skipped whole or could not be collected.
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
+    durations: dict[str, float] = field(default_factory=dict)
+    #: The tests to run; None if collection never ended.
+    selected: list[str] | None = None
+    #: A failure that belongs to no test.
+    failure: Failure | None = None
+    #: Every selected test has a result.
+    complete: bool = False
+    seconds: float = 0.0
+
+    def add(
+        self, nodeid: str, report: pytest.TestReport | pytest.CollectReport, root: Path
+    ) -> None:
+        nodeid = sys.intern(nodeid)
+        if isinstance(report, pytest.TestReport):
+            self.durations[nodeid] = self.durations.get(nodeid, 0.0) + report.duration
+        outcome, before = _outcome(report), self.outcomes.get(nodeid)
+        if outcome and (before is None or _RANKS.index(outcome) > _RANKS.index(before)):
+            self.outcomes[nodeid] = outcome
+            if outcome in FAILURES:
+                self.failures[nodeid] = _failure(report, root)
+
+    def ran(self, nodeid: str) -> bool:
+        """Did this test exercise the product? A skip, or a file that did not import, did not."""
+        return nodeid in self.durations and self.outcomes.get(nodeid, "skipped") != "skipped"
+
+    @property
+    def covers(self) -> bool:
+        """Does the product count towards coverage?"""
+        return self.complete and any(map(self.ran, self.durations))
+
+    @property
+    def status(self) -> Status:
+        if self.failure or any(outcome in FAILURES for outcome in self.outcomes.values()):
+            return "failed" if self.durations else "build-failed"
+        return "passed" if self.complete else "not-run"
+
+
+def _outcome(report: pytest.TestReport | pytest.CollectReport) -> Outcome | None:
+    expected = hasattr(report, "wasxfail")
+    if report.failed:
+        # xdist reports the test of a lost worker in a phase of its own.
+        phases: dict[str | None, Outcome] = {"call": "failed", "???": "crashed"}
+        return getattr(report, "cit_outcome", None) or phases.get(report.when, "error")
+    if report.skipped:
+        return "xfailed" if expected else "skipped"
+    if report.passed and report.when == "call":
+        return "xpassed" if expected else "passed"
+    return None
+
+
+def _failure(report: pytest.TestReport | pytest.CollectReport, root: Path) -> Failure:
+    details = report.longreprtext
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is None:
+        return Failure(headline(details), details)
+    path = Path(crash.path)
+    where = path.relative_to(root).as_posix() if root in path.parents else crash.path
+    return Failure(crash.message.partition("\n")[0], details, f"{where}:{crash.lineno}")
+
+
+def headline(text: str) -> str:
+    """The line of a traceback that pytest marks as the error, else the first line."""
+    lines = text.strip().splitlines() or [""]
+    marked = [line[1:].strip() for line in lines if line.startswith("E  ")]
+    return marked[0] if marked else lines[0]

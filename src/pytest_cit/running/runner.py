@@ -1,0 +1,185 @@
+"""Runs jobs: the only way in which tests are run on another product than this process's."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import shutil
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from pytest_cit.model import Product
+from pytest_cit.running import applying, measuring, processes
+from pytest_cit.running.channel import Receiver
+from pytest_cit.running.jobs import EVENTS, LOG, Job, Launch, Purpose
+from pytest_cit.running.runs import Run
+
+#: Seconds that an interrupted job has for its teardown, and a hung one to print its stack.
+_TEARDOWN_GRACE = 10
+_STACK_GRACE = 1
+
+
+@dataclass
+class Attempt:
+    """One process of a run. A run that crashes goes on in another."""
+
+    job: Job
+    folder: Path
+    receiver: Receiver
+    process: processes.Process
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+    progressed: float = field(default_factory=time.monotonic)
+    progress: int = 0
+    timed_out: bool = False
+    #: When to kill it, once it has been asked to end.
+    deadline: float | None = None
+
+
+class Runner:
+    """Starts up to ``width`` jobs at once, and watches them while a caller follows one."""
+
+    def __init__(self, config: pytest.Config, path: Sequence[str], timeout: float | None) -> None:
+        self.config = config
+        self.timeout = timeout
+        self.width = 1
+        #: Gives a job its last settings, at the moment when it starts.
+        self.finalize: Callable[[Job], Job] = lambda job: job
+        #: No more processes are started.
+        self.stopping = False
+        #: Why the user ended the run, if they did.
+        self.interruption: str | None = None
+        self._processes = processes.start(path)
+        self._names = map(str, itertools.count())
+        self._queue: deque[Run] = deque()
+        self._live: list[Attempt] = []
+        self._built: set[Product] = set()
+        config.add_cleanup(self._processes.close)
+
+    def run(self, jobs: Iterable[Job]) -> list[Run]:
+        """Queue the jobs. Iterate over each run to follow it, or call its ``finish``."""
+        runs = [Run(self, job) for job in jobs]
+        self._queue.extend(runs)
+        return runs
+
+    def attempt(self, run: Run) -> Attempt | None:
+        """Wait until the run has a process. None if it never will."""
+        if run.attempt is None and (self.width == 1 or run not in self._queue):
+            if run in self._queue:
+                self._queue.remove(run)
+            self._queue.appendleft(run)
+        while run.attempt is None and not self.stopping:
+            if len(self._live) < self.width:
+                self._start(self._queue.popleft())
+            else:
+                self.tend(0.05)
+        return run.attempt
+
+    def tend(self, seconds: float) -> None:
+        """Wait this long at most; then reap, time out and start processes."""
+        self._processes.wait(seconds)
+        now = time.monotonic()
+        for attempt in self._live:
+            if attempt.process.status is not None:
+                attempt.ended = now
+            elif attempt.deadline is not None:
+                if now > attempt.deadline:
+                    self._processes.signal(attempt.process, "SIGKILL")
+            elif self.timeout and self._stalled_for(attempt, now) > self.timeout:
+                attempt.timed_out, attempt.deadline = True, now + _STACK_GRACE
+                self._processes.signal(attempt.process, "SIGABRT")
+        self._live = [attempt for attempt in self._live if attempt.ended is None]
+        # One at a time, a job starts only in its turn: the one before may stop the run.
+        while self._queue and 1 < self.width > len(self._live) and not self.stopping:
+            self._start(self._queue.popleft())
+
+    def _stalled_for(self, attempt: Attempt, now: float) -> float:
+        # Output is progress for a build, but not for a test, which may loop as it prints.
+        progress = (attempt.folder / EVENTS).stat().st_size or -(
+            attempt.folder / LOG
+        ).stat().st_size
+        if progress != attempt.progress:
+            attempt.progress, attempt.progressed = progress, now
+        return now - attempt.progressed
+
+    def _start(self, run: Run) -> None:
+        folder = self._processes.scratch / next(self._names)
+        folder.mkdir()
+        (folder / LOG).touch()
+        job = self.finalize(dataclasses.replace(run.remainder, folder=folder))
+        counts = job.purpose is Purpose.TEST
+        args = [*applying.arguments(job.product), *map(str, self.config.invocation_params.args)]
+        if not counts and self.config.pluginmanager.has_plugin("_cov"):
+            args.insert(0, "--no-cov")
+        has_terminal = counts and self.width == 1
+        uncaptured = self.config.known_args_namespace.capture in ("no", "sys", "tee-sys")
+        launch = Launch(
+            job=job,
+            args=args,
+            root=self.config.rootpath,
+            build=self._needs_build(job.product),
+            logged=(() if uncaptured and job.lockstep else (2,)) if has_terminal else (1, 2),
+            coverage=measuring.settings(self.config) if counts else None,
+        )
+        receiver = Receiver(folder)
+        run.attempt = Attempt(job, folder, receiver, self._processes.start(launch, folder))
+        self._live.append(run.attempt)
+
+    def _needs_build(self, product: Product) -> bool:
+        if product.model.build is None or product in self._built:
+            return False
+        if not builds_apart(product.model.build):
+            self._built.clear()
+        self._built.add(product)
+        return True
+
+    def forget_build(self, product: Product) -> None:
+        self._built.discard(product)
+
+    def discard(self, attempt: Attempt) -> None:
+        shutil.rmtree(attempt.folder, ignore_errors=True)
+
+    def stop(self, spare: Run | None = None) -> None:
+        """Start nothing more, and interrupt what runs."""
+        self.stopping = True
+        for attempt in self._live:
+            if attempt.deadline is None and not (spare and spare.attempt is attempt):
+                attempt.deadline = time.monotonic() + _TEARDOWN_GRACE
+                self._processes.signal(attempt.process, "SIGINT")
+
+    def drain(self) -> None:
+        """Wait for the processes that were stopped."""
+        while self._live:
+            self.tend(0.05)
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Let Ctrl-C stop the jobs in good order, so that what they ran is still reported."""
+
+        def interrupt(number: int, frame: object) -> None:
+            for attempt in self._live if self.interruption is not None else ():
+                attempt.deadline = 0
+            self.interruption = "" if number == signal.SIGINT else signal.Signals(number).name
+            self.stop()
+
+        in_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+        handlers = {number: signal.signal(number, interrupt) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def builds_apart(command: str) -> bool:
+    """Does each product's build leave the others' alone? It says so by using the product's id."""
+    return applying.ID_VARIABLE in command

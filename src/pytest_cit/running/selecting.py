@@ -1,0 +1,214 @@
+"""Which tests apply to the product, in any process that collects them."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from pytest_cit.errors import CitError, Place
+from pytest_cit.model import TRUE, Condition
+from pytest_cit.running import applying
+from pytest_cit.running.bindings import Bindings, demand_satisfiable, marks_of
+from pytest_cit.running.jobs import Job, Survey
+
+
+def refuse(config: pytest.Config, message: str) -> None:
+    """Stop with a usage error. An xdist worker can only say so as an error of collection."""
+    if not hasattr(config, "workerinput"):
+        raise pytest.UsageError(message)
+    config.hook.pytest_collectreport(report=pytest.CollectReport("", "failed", message, []))
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except CitError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def is_within(nodeid: str, ancestor: str) -> bool:
+    if ancestor in ("", "."):
+        return True
+    return nodeid == ancestor or nodeid.startswith(
+        (f"{ancestor}/", f"{ancestor}::", f"{ancestor}[")
+    )
+
+
+class Selector:
+    """Leaves out what does not apply: in a job silently, and otherwise as a skip."""
+
+    def __init__(self, config: pytest.Config, job: Job, patch: pytest.MonkeyPatch) -> None:
+        self.config = config
+        self.job = job
+        self.survey = Survey()
+        self.skipping = job.folder is None
+        top = config.invocation_params.dir / config.known_args_namespace.confcutdir
+        self.bindings = Bindings(job.product.model, config.rootpath, Path(os.path.abspath(top)))
+        self._mistakes: list[CitError] = []
+        self._targets: list[tuple[str, Path, str]] = []
+        self._only_files = {nodeid.partition("::")[0] for nodeid in job.only or ()}
+
+        # pytest imports the conftests on the way to its arguments before any hook is asked.
+        # This private method is the one place to keep it out of a folder that is closed.
+        load = config.pluginmanager._loadconftestmodules
+
+        def load_open_conftests(path: Path, *args: Any, **kwargs: Any) -> None:
+            with usage_errors():
+                closed = self._outermost_closed(path)
+            load(closed.parent if closed else path, *args, **kwargs)
+
+        patch.setattr(config.pluginmanager, "_loadconftestmodules", load_open_conftests)
+
+    def _outermost_closed(self, path: Path) -> Path | None:
+        for candidate in (*reversed(path.parents), path):
+            if not self.job.product.holds(self.bindings.of_path(candidate)):
+                return candidate
+        return None
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        if not isinstance(plugin, ModuleType):
+            return
+        path = Path(getattr(plugin, "__file__", None) or "")
+        if path.name != "conftest.py":
+            return
+        try:
+            self.bindings.add_conftest(path, plugin)
+        except CitError as error:
+            self._mistakes.append(error)
+        if marks_of(plugin, "feature_model") and self._is_too_deep(path):
+            message = "feature_model belongs in the conftest of the rootdir or of a test root"
+            self._mistakes.append(CitError(message, Place(str(path))))
+
+    def _is_too_deep(self, conftest: Path) -> bool:
+        """Was this conftest's model passed over, although the user named no other?"""
+        named = self.config.known_args_namespace.cit_model or self.config.getini("cit_model")
+        return not named and conftest.resolve() != self.job.source
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # After other plugins have configured themselves, so that the hook can use them.
+        config.hook.pytest_cit_setup_product.call_historic(kwargs={"product": self.job.product})
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        with usage_errors():
+            targets = self.config.args if self.job.targets is None else self.job.targets
+            self.config.args = list(dict.fromkeys(map(self._reachable, targets)))
+        return (yield)
+
+    def _reachable(self, target: str) -> str:
+        """The argument to give pytest, which treats a test that it cannot find as an error."""
+        given, _, name = target.partition("::")
+        path = Path(os.path.abspath(self.config.invocation_params.dir / given))
+        if not path.exists():
+            return target
+        if closed := self._outermost_closed(path):
+            return str(closed)
+        if self.skipping or self.config.option.pyargs:
+            return target
+        # Products collect different tests: the controller knows if none has this one.
+        self._targets.append((target, path, name))
+        return given
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+        # Before pytest's own, which imports the module or the folder's conftest.
+        if not isinstance(collector, pytest.File | pytest.Directory):
+            return None
+        nodeid = collector.nodeid
+        if isinstance(collector, pytest.File) and not self._is_wanted_file(nodeid):
+            return pytest.CollectReport(nodeid, "passed", None, [])
+        try:
+            binding = self.bindings.of_path(collector.path)
+        except CitError as error:
+            self._mistakes.append(error)
+            return pytest.CollectReport(nodeid, "passed", None, [])
+        if self.job.product.holds(binding):
+            return None
+        self.survey.closed[nodeid] = str(binding)
+        if not self.skipping:
+            return pytest.CollectReport(nodeid, "passed", None, [])
+        reason = (str(collector.path), 1, f"Skipped: {self._reason(binding)}")
+        return pytest.CollectReport(nodeid, "skipped", reason, [])
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and not self._mistakes and report.nodeid not in self.survey.closed:
+            binding = self.bindings.of_path(self.config.rootpath / report.fspath)
+            if binding != TRUE:
+                self.survey.bindings[report.nodeid] = str(binding)
+
+    def _is_wanted_file(self, nodeid: str) -> bool:
+        return self.job.only is None or any(is_within(nodeid, file) for file in self._only_files)
+
+    def _reason(self, binding: Condition) -> str:
+        return f"requires {binding}, which does not hold in product {self.job.product.id}"
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        # Outermost: other plugins may add markers, and only what they keep sets a goal.
+        if any(name for _, _, name in self._targets):
+            items[:] = self._targeted(items)
+        before = list(items)
+        yield
+        try:
+            self._select(items, before)
+        except CitError as error:
+            items.clear()
+            refuse(self.config, str(error))
+
+    def _targeted(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
+        chosen: dict[int, pytest.Item] = {}
+        for target, path, name in self._targets:
+            found = {
+                id(item): item
+                for item in items
+                if (item.path == path or path in item.path.parents)
+                and is_within(item.nodeid.partition("::")[2], name)
+            }
+            chosen |= found
+            self.survey.matched += [target] * bool(found)
+        return list(chosen.values())
+
+    def _select(self, items: list[pytest.Item], before: Sequence[pytest.Item]) -> None:
+        job, survey = self.job, self.survey
+        if self._mistakes:
+            raise self._mistakes[0]
+        applying.check_hidden(job.product)
+        applying.check_in_place(job.product)
+        kept = set(map(id, items))
+        for item in before:
+            if id(item) not in kept:
+                survey.deselected += job.product.holds(self.bindings.of_item(item))
+        selected = []
+        for item in filter(self._is_wanted, items):
+            binding = self.bindings.of_item(item)
+            if binding != TRUE:
+                survey.bindings[item.nodeid] = str(binding)
+            if not job.product.holds(binding):
+                survey.waiting.append(item.nodeid)
+                if not self.skipping:
+                    continue
+                item.add_marker(pytest.mark.skip(reason=self._reason(binding)), append=False)
+            selected.append(item)
+        items[:] = sorted(selected, key=lambda item: item.nodeid not in job.first)
+        survey.matched += sorted(self.bindings.matched)
+        if self.skipping:
+            unmet = survey.closed | {nodeid: survey.bindings[nodeid] for nodeid in survey.waiting}
+            for text, nodeid in {text: nodeid for nodeid, text in unmet.items()}.items():
+                demand_satisfiable(job.product.model, job.product.model.parse(text), nodeid)
+        if hasattr(self.config, "workeroutput"):
+            self.config.workeroutput["cit_survey"] = dataclasses.asdict(survey)
+
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        only = self.job.only
+        if item.nodeid in self.job.skip:
+            return False
+        return only is None or any(node.nodeid in only for node in item.listchain())

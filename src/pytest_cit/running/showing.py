@@ -1,0 +1,60 @@
+"""Putting a report on the terminal, in files and before the hook."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_cit import reports
+from pytest_cit.errors import CitError
+from pytest_cit.model import Product
+from pytest_cit.reports.results import Report
+from pytest_cit.reports.terminal import Line
+
+
+def reporter_of(config: pytest.Config) -> Any:
+    """pytest's terminal reporter; None under ``-p no:terminal``."""
+    return config.pluginmanager.get_plugin("terminalreporter")
+
+
+def width_of(config: pytest.Config) -> int:
+    return config.get_terminal_writer().fullwidth if reporter_of(config) else 80
+
+
+def show(config: pytest.Config, lines: Iterable[Line]) -> None:
+    if reporter := reporter_of(config):
+        for text, style in lines:
+            if style == "title":
+                reporter.write_sep("=", text)
+            else:
+                reporter.write_line(text, **({style: True} if style else {}))
+
+
+def clear_status(config: pytest.Config) -> None:
+    """Take back the unfinished line, such as pytest's "collecting ...", or else end it."""
+    reporter = reporter_of(config)
+    if reporter and reporter.hasmarkup:
+        reporter.rewrite("", erase=True)
+        reporter.write("\r")
+
+
+def describe(product: Product, width: int) -> str:
+    """The product in one line: its id, and how it differs from the default."""
+    space = product.model.space
+    if product == space.default:
+        return product.id
+    return textwrap.shorten(f"{product.id}: {space.describe(product)}", width, placeholder=" ...")
+
+
+def publish(session: pytest.Session, report: Report, paths: Iterable[Path]) -> None:
+    session.config.hook.pytest_cit_report(report=report)
+    for path in paths:
+        try:
+            reports.write(report, path)
+        except CitError as error:
+            show(session.config, [Line("", ""), Line(f"ERROR: {error}", "red")])
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
