@@ -102,6 +102,12 @@ def test_products_that_did_not_run_are_not_called_passed(green):
     assert "7 of 8 products passed; 1 product did not run." in summary(green)
 
 
+def test_products_that_ran_no_test_are_not_called_passed(run):
+    report = run({"test_a": ("GIT", lambda f: "passed" if f["CACHE"] else "skipped")})
+    verdict = terminal.summary(report, 80, False)[1]
+    assert verdict == ("2 of 8 products passed; 6 products ran no test.", "yellow")
+
+
 def test_a_report_with_no_products_renders():
     report = Report(2, [], Tally(4, 0))
     assert "Covered 0 of 4" in summary(report)

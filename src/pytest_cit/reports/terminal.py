@@ -5,7 +5,7 @@ Each part of the summary has a limit, and says what it left out. ``verbose`` lif
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -123,24 +123,34 @@ class _Summary:
 
     def verdict(self) -> list[Line]:
         report = self.report
-        statuses = [product.status for product in report.products]
-        total = plural(len(statuses), "product")
-        unbuilt, unrun = statuses.count("build-failed"), statuses.count("not-run")
+        busy = {
+            id
+            for test in report.tests.values()
+            for id, outcome in test.results.items()
+            if outcome != "skipped"
+        }
+        # A product that ran no test has not passed anything.
+        statuses = Counter(
+            "idle" if product.status == "passed" and product.id not in busy else product.status
+            for product in report.products
+        )
+        total = plural(len(report.products), "product")
+        all_passed = statuses["passed"] == len(report.products)
         if self.red:
-            text = f"{statuses.count('failed') + unbuilt:,} of {total} failed"
-        elif unrun:
-            text = f"{statuses.count('passed'):,} of {total} passed"
+            text = f"{statuses['failed'] + statuses['build-failed']:,} of {total} failed"
         else:
-            text = f"{total} passed"
+            text = f"{total} passed" if all_passed else f"{statuses['passed']:,} of {total} passed"
         for count, noun, what in (
             (self.failed_tests, "test", "failed"),
-            (unbuilt, "product", "did not build"),
-            (unrun, "product", "did not run"),
+            (statuses["build-failed"], "product", "did not build"),
+            (statuses["not-run"], "product", "did not run"),
+            (statuses["idle"], "product", "ran no test"),
         ):
             if count:
                 text += f"; {plural(count, noun)} {what}"
-        partial = unrun or report.stopped or report.unrun or report.shortfalls or not self.complete
-        return wrap(f"{text}.", self.width, "red" if self.red else "yellow" if partial else "green")
+        gaps = report.stopped or report.unrun or report.shortfalls
+        whole = all_passed and self.complete and not gaps
+        return wrap(f"{text}.", self.width, "red" if self.red else "green" if whole else "yellow")
 
     def suspects(self) -> Iterator[Line]:
         if not self.symptoms:
