@@ -60,11 +60,15 @@ class Solver:
         literals: list[int] = _interruptible(self._solver.propagate, assumptions)[1]
         return literals
 
-    def solve_within(self, conflicts: int) -> bool | None:
-        """Like ``solve``, but None after this many conflicts. A later call goes on from there."""
-        self._solver.conf_budget(conflicts)
+    def solve_within(self, propagations: int) -> bool | None:
+        """Like ``solve``, but None after this much work. A later call goes on from there."""
+        self._solver.prop_budget(propagations)
         answer: bool | None = _interruptible(self._solver.solve_limited)
         return answer
+
+    def propagations(self) -> int:
+        """The work done so far, which is the same on every machine."""
+        return int(self._solver.accum_stats()["propagations"])
 
 
 def most_of(

@@ -57,3 +57,12 @@ def columns(rows: Iterable[int], width: int) -> list[bytes]:
     """For each number below ``width``, a flag for each row that says whether it holds it."""
     table = b"".join(to_flags(row, width) for row in rows)
     return [table[number::width] for number in range(width)]
+
+
+def overlap(sets: Iterable[int]) -> tuple[int, int]:
+    """What is in at least one of the sets, and what is in at least two."""
+    ever = twice = 0
+    for bits in sets:
+        twice |= ever & bits
+        ever |= bits
+    return ever, twice

@@ -1,71 +1,19 @@
-"""Lower bounds: interactions that exclude each other pairwise need a row each."""
+"""Lower bounds that cliques cannot give: one by counting, one by exhaustive search."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import comb
 from random import Random
 
-from pytest_cit.sampling.bits import any_member, bitset, members, union
+from pytest_cit.model.solver import Solver
+from pytest_cit.sampling.bits import any_member, bitset
 from pytest_cit.sampling.layers import Interaction
-from pytest_cit.sampling.ledger import Ledger
-from pytest_cit.sampling.logic import Logic
 from pytest_cit.sampling.problem import Problem
 
-
-def scarce_interactions(
-    problem: Problem, ledger: Ledger, limit: int, random: Random
-) -> list[Interaction]:
-    """Some of the interactions that only one row covers: where a large clique is likely."""
-    found: dict[Interaction, None] = {}
-    layers = [layer for layer in problem.layers if layer.proves]
-    scarce = [
-        (layer, literal, rests)
-        for layer in layers
-        for literal in layer.wanted
-        if (rests := ledger.scarce(layer, literal))
-    ]
-    scarce.sort(key=lambda entry: entry[2].bit_count())
-    for done, (layer, literal, rests) in enumerate(scarce):
-        share = 1 + (limit - len(found)) // (len(scarce) - done)
-        numbers = members(rests)
-        for number in numbers if len(numbers) <= share else random.sample(numbers, share):
-            found[tuple(sorted((literal, *layer.rests[number])))] = None
-    return list(found)
-
-
-def clique(
-    logic: Logic, interactions: Sequence[Interaction], steps: int, enough: int, random: Random
-) -> list[Interaction]:
-    """Many of these interactions, no two of which fit in one row."""
-    having: dict[int, int] = {}
-    for index, interaction in enumerate(interactions):
-        for literal in interaction:
-            having[literal] = having.get(literal, 0) | 1 << index
-    used = bitset(having)
-    against = {
-        literal: union(map(having.__getitem__, members(logic.excluded[literal] & used)))
-        for literal in having
-    }
-    best: list[int] = []
-
-    def rivals(index: int) -> int:
-        return union(map(against.__getitem__, interactions[index]))
-
-    while steps > 0 and len(best) < enough and interactions:
-        chosen = [index for index in best if random.random() < 0.5] if random.random() < 0.5 else []
-        fitting = (1 << len(interactions)) - 1
-        for index in chosen:
-            fitting &= rivals(index)
-        steps -= 1 + len(chosen)
-        while fitting:
-            tried = [any_member(fitting, random) for _ in range(8)]
-            steps -= 8
-            chosen.append(max(tried, key=lambda index: (rivals(index) & fitting).bit_count()))
-            fitting &= rivals(chosen[-1])
-        if len(chosen) >= len(best):
-            best = chosen
-    return [interactions[index] for index in best]
+PROPAGATIONS_PER_WORK = 6
+#: How many missed interactions join the formula at a time.
+BATCH = 30
 
 
 def free_switch_bound(problem: Problem) -> int:
@@ -84,3 +32,93 @@ def free_switch_bound(problem: Problem) -> int:
                 rows += 1
             bound = max(bound, rows)
     return bound
+
+
+class Refuter:
+    """Asks the solver whether so many rows can do. Each "no" raises the bound by one.
+
+    The formula has a copy of the constraints for each row, with a clique's members placed in
+    the first rows. It demands only the interactions that earlier answers missed, since a few
+    hard ones are usually enough for a "no".
+    """
+
+    def __init__(self, problem: Problem, random: Random) -> None:
+        self._logic = problem.logic
+        self._layers = [layer for layer in problem.layers if layer.proves]
+        self._random = random
+        self._demands: list[Interaction] = []
+        self._posed = (0, 0)
+        self.work = 0
+        #: So many rows can cover all that a bound may rest on, so no proof will get further.
+        self.enough: int | None = None
+
+    def cost(self, count: int) -> int:
+        """The work of writing down the question."""
+        return count * (2 * len(self._logic.clauses) + self._logic.width + 4 * len(self._demands))
+
+    def refutes(self, count: int, clique: Sequence[Interaction], work: int) -> bool:
+        """Work some more on the proof that ``count`` rows are too few. Is it done?"""
+        until = self.work + work
+        if self._posed != (count, len(clique)):
+            self._pose(count, clique)
+        while True:
+            before = self._solver.propagations()
+            answer = self._solver.solve_within(work * PROPAGATIONS_PER_WORK)
+            self.work += 50 + (self._solver.propagations() - before) // PROPAGATIONS_PER_WORK
+            if not answer:
+                return answer is False
+            missed = list(dict.fromkeys(self._missed()))
+            if not missed:
+                self.enough = count
+            for interaction in self._random.sample(missed, min(len(missed), BATCH)):
+                self._demands.append(interaction)
+                self._demand(interaction)
+            if not missed or self.work >= until:
+                return False
+
+    def _pose(self, count: int, clique: Sequence[Interaction]) -> None:
+        logic = self._logic
+        self._posed = (count, len(clique))
+        self._variables = count * logic.width // 2
+        #: For each row, the solver's name for each literal.
+        self._names = [
+            [name + shift if name > 0 else name - shift for name in logic.dimacs]
+            for shift in range(0, self._variables, logic.width // 2)
+        ]
+        self._solver = Solver(self._variables, ())
+        placed = [*clique, *[()] * (count - len(clique))]
+        self._excluded = [logic.negated(logic.closure(member)) for member in placed]
+        for names, member in zip(self._names, placed, strict=True):
+            for clause in (*logic.clauses, *zip(member)):
+                self._solver.add(list(map(names.__getitem__, clause)))
+        self.work += count * (2 * len(logic.clauses) + logic.width)
+        for interaction in self._demands:
+            self._demand(interaction)
+
+    def _demand(self, interaction: Interaction) -> None:
+        literals, homes = bitset(interaction), []
+        for names, excluded in zip(self._names, self._excluded, strict=True):
+            if not literals & excluded:
+                self._variables += 1
+                homes.append(self._variables)
+                for literal in interaction:
+                    self._solver.add((-self._variables, names[literal]))
+        self._solver.add(homes)
+        self.work += 3 + len(homes) * len(interaction)
+
+    def _missed(self) -> Iterator[Interaction]:
+        """For each literal, an interaction that the solver's rows do not cover."""
+        assignment, size = self._solver.assignment(), self._logic.width // 2
+        rows = [
+            self._logic.row(assignment[start : start + size])
+            for start in range(0, size * len(self._names), size)
+        ]
+        for layer in self._layers:
+            uncovered = dict(layer.wanted)
+            for row in rows:
+                layer.drop_row(uncovered, row)
+            self.work += len(rows) * len(uncovered) * (layer.rest_count + 6000) // 15000
+            for literal, rests in uncovered.items():
+                if rests:
+                    yield tuple(sorted((literal, *layer.rests[any_member(rests, self._random)])))
+        self.work += len(assignment) // 15

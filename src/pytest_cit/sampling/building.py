@@ -67,12 +67,14 @@ class Builder:
         for layer, table in zip(self._layers, self._uncovered, strict=True):
             layer.drop((table, layer.wanted), conflict)
 
-    def grow(self, seed: Sequence[int]) -> int:
-        """A valid row that holds the seed."""
+    def grow(self, seed: Sequence[int], wishes: Sequence[int] = ()) -> int:
+        """A valid row that holds the seed, and as many of the wishes as it can in turn."""
         draft = self._draft
         draft.clear()
         has = draft.has
         draft.take(*seed)
+        for wish in wishes:
+            draft.take(wish)
         for literal in self._order:
             if not (has[literal] or has[literal ^ 1]):
                 self._choose_value(literal)

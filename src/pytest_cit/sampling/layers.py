@@ -41,6 +41,14 @@ class Layer:
         ranks = map(self._rank.__getitem__, rest)
         return sum(map(list.__getitem__, self._offsets, ranks))
 
+    def count(self) -> int:
+        return sum(map(int.bit_count, self.wanted.values())) // self.size
+
+    def wants(self, interaction: Interaction) -> bool:
+        if len(interaction) != self.size:
+            return False
+        return bool(self.wanted[interaction[0]] >> self.number(interaction[1:]) & 1)
+
     def lift(self, row: int) -> int:
         if self.size == 2:
             return row

@@ -76,10 +76,11 @@ class Logic:
         phases = list(compress(self.dimacs, to_flags(like))) if like else ()
         return self.solver.solve(self._names(literals), phases)
 
-    def row(self) -> int:
-        """After ``allows`` said yes: that row."""
-        true = from_flags(bytes([name > 0 for name in self.solver.assignment() for _ in "01"]))
-        return true ^ self._false_literals
+    def row(self, assignment: Sequence[int] = ()) -> int:
+        """The row of an assignment: by default, of the one for which ``allows`` said yes."""
+        flags = bytearray(self.width)
+        flags[::2] = flags[1::2] = bytes([n > 0 for n in assignment or self.solver.assignment()])
+        return from_flags(flags) ^ self._false_literals
 
     def conflict(self) -> list[int]:
         """After ``allows`` said no: the literals to blame."""

@@ -79,6 +79,11 @@ class Problem:
     def product(self, row: int) -> Product:
         return Product(self.model, self._reduction.state(row, self.model.size))
 
+    def domains_in(self, layer: Layer) -> list[tuple[int, ...]]:
+        """The domains that the layer ranges over, the largest first."""
+        inside = [each for each in self.domains if each and not bitset(each) & ~layer.literals]
+        return sorted(inside, key=len, reverse=True)
+
     def row(self, product: Product) -> int:
         literals = [v if product.state[v] else -v for v in range(1, self.model.size + 1)]
         if not self._solver.solve(literals):

@@ -1,19 +1,29 @@
-"""The order of the sampler's stages, and how much work each may do."""
+"""The order of the sampler's stages, and how much work each may do.
+
+*Work* is a count of steps, each weighted by roughly the microseconds that it takes.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from math import isqrt
 from random import Random
 
-from pytest_cit.sampling import bounds
 from pytest_cit.sampling.bits import bitset
+from pytest_cit.sampling.bounds import Refuter, free_switch_bound
 from pytest_cit.sampling.building import Builder
+from pytest_cit.sampling.cliques import Cliques
 from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.shrinking import Shrinker
 
+MIN_WORK, MAX_WORK = 80_000, 16_000_000
+
 
 class Search:
-    """Holds the best complete array so far in ``rows``, with the pinned rows first."""
+    """Holds the best complete array so far in ``rows``, with the pinned rows first.
+
+    Each pin is a row that would do for it, and the literals that its row must have.
+    """
 
     def __init__(
         self,
@@ -24,18 +34,22 @@ class Search:
     ) -> None:
         self._problem = problem
         self._pins = pins
-        self._locks = {index: bitset(literals) for index, (_, literals) in enumerate(pins)}
         self._random = random
         self._report = report
-        self._shrinker = Shrinker(problem, self._build(), self._locks, random)
-        self._shrinker.drop_needless()
+        self._shrinker = self._start(lambda count: report("building", count))
         self.rows = self._shrinker.rows()
-        self.lower_bound = max(len(pins), int(problem.needs_product and not problem.kept))
-        if len(self.rows) < self.lower_bound:
+        self._cliques = Cliques(problem, random)
+        self._refuter = Refuter(problem, random)
+        some = problem.needs_product and not problem.kept
+        self.lower_bound = max(some, len(pins), len(self._cliques.best), free_switch_bound(problem))
+        if some and not self.rows:
             problem.logic.allows(())
             self.rows = [problem.logic.row()]
 
-    def _build(self) -> list[int]:
+    def _start(
+        self, report: Callable[[int], None], wishes: Sequence[Sequence[int]] = ()
+    ) -> Shrinker:
+        """Build a complete array, following the wishes for its first free rows."""
         builder = Builder(self._problem, self._random)
         rows = [example for example, _ in self._pins]
         for index, (_, literals) in enumerate(self._pins):
@@ -43,18 +57,88 @@ class Search:
             if row not in rows and row not in self._problem.kept:
                 rows[index] = row
             builder.add(rows[index])
+        for literals in wishes:
+            rows.append(builder.grow((), literals))
+            builder.add(rows[-1])
         while (seed := builder.next_seed()) is not None:
             rows.append(builder.grow(seed))
             builder.add(rows[-1])
-            self._report("building", len(rows))
-        return rows
+            report(len(rows))
+        locks = {index: bitset(literals) for index, (_, literals) in enumerate(self._pins)}
+        shrinker = Shrinker(self._problem, rows, locks, self._random)
+        shrinker.drop_needless()
+        return shrinker
+
+    @property
+    def _minimal(self) -> bool:
+        return len(self.rows) <= self.lower_bound
+
+    def _allowance(self) -> int:
+        """The work for an effort of 1. It grows with the root of interactions times rows."""
+        size = sum(layer.count() * (layer.size - 1) ** 2 for layer in self._problem.layers)
+        return min(MIN_WORK + 220 * isqrt(size * len(self.rows)), MAX_WORK)
 
     def improve(self, effort: float) -> None:
-        problem, shrinker = self._problem, self._shrinker
-        scarce = bounds.scarce_interactions(problem, shrinker.ledger, 4000, self._random)
-        clique = bounds.clique(problem.logic, scarce, 2000, len(self.rows), self._random)
-        self.lower_bound = max(self.lower_bound, len(clique), bounds.free_switch_bound(problem))
-        budget = int(effort * (100_000 + 1000 * problem.logic.width))
-        while effort and len(self.rows) > self.lower_bound and shrinker.shrink(budget):
+        """Lower the size and raise the bound, until they meet or the work is done."""
+        if self._minimal or not effort:
+            return
+        budget = int(effort * self._allowance())
+        turn = min(budget // 40, 200_000) + 1
+        shrinker = self._shrinker
+        for rival in self._designed_starts(budget):
+            for runner in (shrinker, rival):
+                while runner.ledger.work < budget // 8 and not self._minimal:
+                    if not self._shrink(runner, turn) and runner.stalled > budget // 20:
+                        break
+            budget -= min(rival.ledger.work, shrinker.ledger.work)
+            shrinker = min(shrinker, rival, key=lambda runner: runner.size)
+        while not self._minimal and shrinker.ledger.work < budget:
+            if not self._shrink(shrinker, turn):
+                self._raise_bound(shrinker.ledger.work // 5, turn)
+        if not self._minimal and not self._cliques.work:
+            self._raise_bound(1, turn)
+
+    def _shrink(self, shrinker: Shrinker, work: int) -> bool:
+        smaller = shrinker.shrink(work)
+        if smaller and shrinker.size < len(self.rows):
             self.rows = shrinker.rows()
-            self._report("shrinking", len(self.rows))
+        self._report("shrinking", len(self.rows))
+        return smaller
+
+    def _raise_bound(self, share: int, turn: int) -> None:
+        """Give a turn to each way of proving a bound that has not had its share of work."""
+        cliques, refuter = self._cliques, self._refuter
+        if cliques.work < share:
+            cliques.round(self.rows)
+            self.lower_bound = max(self.lower_bound, len(cliques.best))
+        while (
+            not self._minimal
+            and refuter.enough is None
+            and refuter.work + refuter.cost(self.lower_bound) < share
+        ):
+            self.lower_bound += refuter.refutes(self.lower_bound, cliques.best, turn)
+
+    def _designed_starts(self, budget: int) -> Iterator[Shrinker]:
+        """Arrays built on designs for the largest features of the largest layer."""
+        from pytest_cit.sampling.designs import Designer
+
+        problem = self._problem
+        layer = max(problem.layers, key=lambda layer: layer.count())
+        domains = problem.domains_in(layer)
+        if not 1 < layer.size < len(domains):
+            return
+        designer = Designer(self._random, budget // 6)
+        for design in designer.designs(layer.size, list(map(len, domains)), len(self.rows)):
+            wishes = [
+                [
+                    domain[symbol]
+                    for domain, symbol in zip(domains, row, strict=False)
+                    if symbol < len(domain)
+                ]
+                for row in design
+            ]
+            shrinker = self._start(lambda _: None, wishes)
+            self.rows = min(self.rows, shrinker.rows(), key=len)
+            yield shrinker
+            if self._minimal:
+                return

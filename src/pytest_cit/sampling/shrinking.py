@@ -11,9 +11,9 @@ from pytest_cit.sampling.layers import Interaction
 from pytest_cit.sampling.ledger import Ledger
 from pytest_cit.sampling.problem import Problem
 
-MAX_CANDIDATES = 48
+MAX_CANDIDATES = 64
 TABU = 1
-JUMP = 0.0
+JUMP = 0.3
 MENDS = 6
 FAR = 0.05
 
@@ -59,14 +59,23 @@ class Shrinker:
     def drop_needless(self) -> None:
         while (index := self._weakest()) is not None and not self.ledger.alone[index]:
             self._remove(index)
+        #: The number of rows in the last complete array.
+        self.size = self._alive.bit_count()
+        self._completed_at = self.ledger.work
 
-    def shrink(self, until: int) -> bool:
-        """Search for a complete array with fewer rows, until the ledger shows this much work."""
+    @property
+    def stalled(self) -> int:
+        """The work done since the last complete array."""
+        return self.ledger.work - self._completed_at
+
+    def shrink(self, work: int) -> bool:
+        """Go on with the search for a complete array with fewer rows. Is one found?"""
         ledger = self.ledger
+        until = ledger.work + work
         if not ledger.missing:
             index = self._weakest()
             if index is None or self._alive == 1 << index:
-                ledger.work = max(ledger.work, until)
+                ledger.work = until
                 return False
             self._remove(index)
         while ledger.missing:
