@@ -59,6 +59,9 @@ def pytest_load_initial_conftests(
     if options["help"] or options["version"] or not (handover.job or sources or asked):
         return (yield)
 
+    from pytest_cit.running import importing
+
+    importing.bypass_assertion_rewriting(early_config)
     from pytest_cit.running import roles
 
     role = roles.choose(early_config, args, sources)

@@ -21,11 +21,13 @@ class Census:
         #: The globs, and the node ids of the command line, that matched something.
         self.matched: set[str] = set()
         self._conditions: dict[str, Condition] = {"": TRUE}
+        self._spare: set[str] = set()
         self._surveyed: list[Product] = []
 
     def add(self, product: Product, selected: Iterable[str], survey: Survey) -> None:
         """Take in what one product collected. A binding that cannot hold is an error."""
-        for nodeid, text in (survey.bindings | survey.closed).items():
+        bound = survey.bindings | survey.closed
+        for text, nodeid in ({text: key for key, text in bound.items()} | survey.spare).items():
             if text not in self._conditions:
                 self._conditions[text] = self.model.parse(text)
                 demand_satisfiable(self.model, self._conditions[text], nodeid)
@@ -34,6 +36,7 @@ class Census:
         self.tests.update(
             {sys.intern(key): sys.intern(text) for key, text in survey.bindings.items()}
         )
+        self._spare.update(survey.spare)
         self.matched.update(survey.matched)
         self._surveyed.append(product)
         self.unopened = {
@@ -47,7 +50,7 @@ class Census:
 
     def bindings(self) -> dict[str, Condition]:
         """The distinct bindings, in an order that does not depend on the order of the tests."""
-        texts = {*self.tests.values(), *self.unopened.values()} - {""}
+        texts = {*self.tests.values(), *self.unopened.values(), *self._spare} - {""}
         return {text: self._conditions[text] for text in sorted(texts)}
 
     def sizes(self, products: Iterable[Product]) -> Iterator[int]:

@@ -77,6 +77,9 @@ class Child:
         if reporter := plugins.get_plugin("terminalreporter"):
             plugins.unregister(reporter)
             plugins.register(_Silent(reporter), "terminalreporter")
+        if distributor := plugins.get_plugin("dsession"):
+            plugins.unregister(name="terminaldistreporter")
+            vars(distributor)["terminal"] = None
         for name in ("lfplugin", "nfplugin"):
             _mute(config, plugins.get_plugin(name), "pytest_sessionfinish")
         for name in self.job.conftests:
@@ -109,7 +112,9 @@ class Child:
             self._tell(Event.SELECTED, list(ids))
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error and not self._workers_have_collected:
+            self._tell(Event.FAILURE, "an xdist worker did not start", str(error))
         survey = getattr(node, "workeroutput", {}).get("cit_survey")
         if survey and not self._surveyed:
             self._surveyed = True

@@ -85,6 +85,9 @@ class Survey:
     #: The binding of each folder or file that was left unopened.
     closed: dict[str, str] = field(default_factory=dict)
     deselected: int = 0
+    #: The bindings of deselected tests, each with one such test. The plan serves them too,
+    #: so that ``-k`` runs a test on the products where it failed without.
+    spare: dict[str, str] = field(default_factory=dict)
     #: The globs, and the node ids of the command line, that matched something.
     matched: list[str] = field(default_factory=list)
 

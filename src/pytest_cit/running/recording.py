@@ -65,7 +65,9 @@ def shortfalls(
     census: Census, everything: Sequence[Results], goal: Callable[[Condition], Goal]
 ) -> Iterator[tuple[str, Tally]]:
     """The bindings whose tests did not see all that they should have."""
-    exercised: dict[str, list[Product]] = {text: [] for text in census.bindings()}
+    exercised: dict[str, list[Product]] = {
+        text: [] for text in sorted({*census.tests.values(), *census.unopened.values()} - {""})
+    }
     for results in everything:
         for text in {
             census.tests.get(nodeid) for nodeid in results.outcomes if results.ran(nodeid)

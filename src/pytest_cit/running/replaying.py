@@ -77,7 +77,8 @@ class Replay:
         """Account for what a run leaves besides its events."""
         if self.reporter and run.survey and run.survey.deselected:
             # The hook wants items, and there are none here.
-            self.reporter.stats.setdefault("deselected", []).extend([None] * run.survey.deselected)
+            blanks = [pytest.CollectReport("", "passed", None, [])] * run.survey.deselected
+            self.reporter.stats.setdefault("deselected", []).extend(blanks)
         if self.reporter and run.output.strip():
             self.reporter.write_line(run.output.rstrip())
         if failure := run.results.failure:

@@ -24,7 +24,7 @@ from pytest_cit.running.picking import Picks
 from pytest_cit.running.selecting import Selector, usage_errors
 from pytest_cit.running.settings import Settings
 from pytest_cit.running.startup.pytest_cit_hiding import is_among
-from pytest_cit.running.workers import WorkerOptions, Workers
+from pytest_cit.running.workers import Worker, Workers
 
 NO_MODEL = (
     "none was found. Write cit.yaml in the rootdir, [tool.pytest-cit] in pyproject.toml or a "
@@ -54,8 +54,7 @@ def choose(config: pytest.Config, args: list[str], sources: Sequence[Path]) -> R
         # A child has the product's arguments on its command line, and its workers get that.
         selector = _take_on(config, job, patch, args if job.folder is None else None)
         if is_worker:
-            # xdist gives a worker the command line, but not the options that were set later.
-            config.pluginmanager.register(WorkerOptions(job), "cit-options")
+            config.pluginmanager.register(Worker(job), "cit-worker")
             return Role.WORKER
         measuring.redirect_pytest_cov(config, job.folder, patch)
         config.pluginmanager.register(Child(config, job, job.folder, selector.survey), "cit-child")

@@ -153,7 +153,7 @@ class Selector:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        # Outermost: other plugins may add markers, and only what they keep sets a goal.
+        # Outermost: other plugins may add markers, deselect tests and change their ids.
         if any(name for _, _, name in self._targets):
             items[:] = self._targeted(items)
         before = list(items)
@@ -186,7 +186,10 @@ class Selector:
         kept = set(map(id, items))
         for item in before:
             if id(item) not in kept:
-                survey.deselected += job.product.holds(self.bindings.of_item(item))
+                binding = self.bindings.of_item(item)
+                survey.deselected += job.product.holds(binding)
+                if binding != TRUE:
+                    survey.spare[str(binding)] = item.nodeid
         selected = []
         for item in filter(self._is_wanted, items):
             binding = self.bindings.of_item(item)

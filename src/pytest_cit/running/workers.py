@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from pytest_cit.running import measuring
 from pytest_cit.running.jobs import Job
 
 _RECEIVE = """\
@@ -27,8 +28,8 @@ class Workers:
         channel.waitclose()
 
 
-class WorkerOptions:
-    """In a worker: the options of the job that decide which tests it collects."""
+class Worker:
+    """The plugin in a worker, which xdist gives the command line but not the job's options."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -38,3 +39,8 @@ class WorkerOptions:
         for name in ("deselect", "lf", "failedfirst"):
             if name in self.job.options:
                 setattr(config.option, name, self.job.options[name])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self) -> None:
+        # After pytest-cov has started to measure.
+        measuring.expect_gaps()

@@ -7,6 +7,7 @@ does not list the distribution. For that, every finder must decline, so each one
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
 VARIABLE = "PYTEST_CIT_HIDDEN"
@@ -17,7 +18,7 @@ def hide(modules: Collection[str], patch: Callable[[Any, str, Any], None] = seta
         return
     for finder in sys.meta_path:
         if hasattr(finder, "find_spec"):
-            patch(finder, "find_spec", _declining(finder.find_spec, modules))
+            patch(finder, "find_spec", partial(_find_visible_spec, finder.find_spec, modules))
         if hasattr(finder, "find_distributions"):
             patch(finder, "find_distributions", _omitting(finder.find_distributions, modules))
 
@@ -27,11 +28,12 @@ def is_among(name: str, modules: Collection[str]) -> bool:
     return any(name == module or name.startswith(f"{module}.") for module in modules)
 
 
-def _declining(find_spec: Callable[..., Any], modules: Collection[str]) -> Callable[..., Any]:
-    def find_visible_spec(name: str, *args: Any, **kwargs: Any) -> Any:
-        return None if is_among(name, modules) else find_spec(name, *args, **kwargs)
-
-    return find_visible_spec
+def _find_visible_spec(
+    find_spec: Callable[..., Any], modules: Collection[str], name: str, *args: Any, **kwargs: Any
+) -> Any:
+    # Used through a partial: pytest keeps PathFinder.find_spec in a class, which would bind
+    # a plain function as a method.
+    return None if is_among(name, modules) else find_spec(name, *args, **kwargs)
 
 
 def _omitting(find: Callable[..., Any], modules: Collection[str]) -> Callable[..., Any]:

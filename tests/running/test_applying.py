@@ -1,0 +1,242 @@
+"""Each product is in place before any of the project's code is imported."""
+
+import sys
+
+import pytest
+
+SWITCH = "features: {A: {env: APP_A}}"
+OPTIONAL = "features: {FAST: {modules: [fastlib]}}"
+
+
+def test_a_constant_read_from_the_environment_differs_by_product(project):
+    project.model("features: {A: {env: APP_A}, DB: {values: [x, y], env: APP_DB}}")
+    project.write("app.py", "import os; A = 'APP_A' in os.environ; DB = os.environ['APP_DB']")
+    project.write("conftest.py", "import app")
+    project.tests("""
+        import app
+        AT_IMPORT = pytest_cit.current()
+        def test_it(product):
+            assert (app.A, app.DB) == (product["A"], product["DB"])
+            assert product is AT_IMPORT and product.id == os.environ["CIT_PRODUCT"]
+    """)
+    project.cit().assert_outcomes(passed=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "args"),
+    [
+        ("cit.yaml", SWITCH, []),
+        ("other.yaml", SWITCH, ["--cit-model=other.yaml"]),
+        (
+            "pyproject.toml",
+            '[tool.pytest-cit]\nfeatures = {A = {env = "APP_A"}}',
+            ["-c", "tox.ini"],
+        ),
+        (
+            "tests/conftest.py",
+            "import app, pytest\n"
+            "pytestmark = pytest.mark.feature_model({'features': {'A': {'env': 'APP_A'}}})",
+            [],
+        ),
+    ],
+)
+def test_the_product_comes_first_however_the_model_is_given(project, name, text, args):
+    project.write(name, text)
+    project.write("app.py", "import os; A = 'APP_A' in os.environ")
+    project.tests(
+        "import app\ndef test_it(product): assert app.A == product['A']", "tests/test_a.py"
+    )
+    project.cit(*args).assert_outcomes(passed=2)
+    project.run("--cit-product=A", *args).assert_outcomes(passed=1)
+
+
+def test_unittest_methods_doctests_and_custom_items_run_on_each_product(project):
+    project.model(SWITCH)
+    project.tests('''
+        import unittest
+        def add():
+            """
+            >>> 1 + 1
+            2
+            """
+        class Case(unittest.TestCase):
+            def test_it(self): self.assertEqual(pytest_cit.current()["A"], "APP_A" in os.environ)
+    ''')
+    project.write("check.case", "")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        class Check(pytest.Item):
+            def runtest(self): pass
+        class Cases(pytest.File):
+            def collect(self): yield Check.from_parent(self, name="one")
+        def pytest_collect_file(file_path, parent):
+            if file_path.suffix == ".case": return Cases.from_parent(parent, path=file_path)
+        """,
+    )
+    result = project.cit("--doctest-modules")
+    result.assert_outcomes(passed=6)
+    assert [len(test["results"]) for test in result.report["tests"].values()] == [2, 2, 2]
+
+
+def test_a_session_fixture_is_set_up_once_for_each_product(project):
+    project.model("features: {DB: [a, b, c]}")
+    project.write(
+        "conftest.py",
+        """
+        import pathlib, pytest
+        @pytest.fixture(scope="session")
+        def counted():
+            with open("setups", "a") as log: print("once", file=log)
+        """,
+    )
+    project.tests("def test_it(counted): pass", "test_a.py")
+    project.tests("def test_it(counted): pass", "test_b.py")
+    project.cit().assert_outcomes(passed=6)
+    assert len(project.lines("setups")) == 3
+
+
+def test_hypothesis_methods_pass_on_each_product(project):
+    project.model(SWITCH)
+    project.tests("""
+        from hypothesis import given, settings, strategies
+        class TestIt:
+            @settings(max_examples=3, deadline=None)
+            @given(strategies.integers())
+            def test_it(self, number): assert number == int(str(number))
+    """)
+    project.cit().assert_outcomes(passed=2)
+
+
+def test_a_hidden_module_is_hidden_every_way_and_in_child_processes(project):
+    project.model("features: {YAML: {modules: [yaml]}}")
+    project.tests("""
+        import importlib.metadata, importlib.util, subprocess, sys
+        def test_it(product):
+            on = product["YAML"]
+            assert (importlib.util.find_spec("yaml") is not None) == on
+            assert ("PyYAML" in {d.name for d in importlib.metadata.distributions()}) == on
+            assert (subprocess.call([sys.executable, "-c", "import yaml"]) == 0) == on
+            if not on:
+                assert "yaml" not in sys.modules
+                with pytest.raises(ModuleNotFoundError, match="No module named 'yaml'"):
+                    import yaml.nodes
+        def test_skips(): pytest.importorskip("yaml")
+    """)
+    project.cit().assert_outcomes(passed=3, skipped=1)
+    project.run("--cit-product=not YAML").assert_outcomes(passed=1, skipped=1)
+
+
+def test_current_works_in_a_process_that_a_test_starts(project):
+    project.model(SWITCH)
+    project.tests("""
+        import subprocess, sys
+        def test_it(product):
+            code = "import pytest_cit; print(pytest_cit.current()['A'])"
+            seen = subprocess.check_output([sys.executable, "-c", code], text=True)
+            assert seen.strip() == str(product["A"])
+    """)
+    project.cit().assert_outcomes(passed=2)
+
+
+@pytest.mark.parametrize("args", [["--cit-t=2"], []])
+def test_a_module_that_is_on_but_not_installed_is_an_error(project, args):
+    project.model(OPTIONAL)
+    project.tests("def test_it(): pytest.importorskip('fastlib')")
+    result = project.run(*args)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*cit.yaml:1: FAST needs the module 'fastlib'*not installed*"])
+
+
+def test_a_module_to_hide_that_is_already_imported_is_an_error(project):
+    project.model(OPTIONAL)
+    project.write("fastlib.py", "")
+    project.tests("def test_it(): pass")
+    result = project.run("--cit-product=not FAST", "-p", "fastlib")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*hides the module 'fastlib', but it is already imported*"])
+
+
+def test_a_conftest_that_overrides_a_model_variable_is_an_error(project):
+    project.model(SWITCH)
+    project.write("conftest.py", "import os; os.environ['APP_A'] = '1'")
+    project.tests("def test_it(): pass")
+    result = project.cit()
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*APP_A belongs to the model*"])
+
+
+def test_arguments_apply_while_their_feature_is_on(project):
+    project.model("features: {A: {args: [--mode=fast]}, B: {args: [-o, 'flavour=b']}}")
+    project.write(
+        "conftest.py",
+        """
+        def pytest_addoption(parser):
+            parser.addoption("--mode")
+            parser.addini("flavour", "")
+        """,
+    )
+    project.tests("""
+        def test_it(pytestconfig, product):
+            assert (pytestconfig.getoption("mode") == "fast") == product["A"]
+            assert (pytestconfig.getini("flavour") == "b") == product["B"]
+    """)
+    project.cit().assert_outcomes(passed=4)
+    project.run("--cit-product=A").assert_outcomes(passed=1)
+    project.run("--cit-product=B").assert_outcomes(passed=1)
+
+
+def test_a_variable_that_the_interpreter_reads_takes_effect(project):
+    project.model("features: {DEV: {env: PYTHONDEVMODE}}")
+    project.tests("import sys\ndef test_it(product): assert sys.flags.dev_mode == product['DEV']")
+    project.cit().assert_outcomes(passed=2)
+    project.run("--cit-product=DEV").assert_outcomes(passed=1)
+
+
+def test_a_sitecustomize_sees_the_product(project, monkeypatch):
+    project.model(SWITCH)
+    project.write("site/sitecustomize.py", "import os; A = 'APP_A' in os.environ")
+    monkeypatch.setenv("PYTHONPATH", str(project.path / "site"))
+    project.tests(
+        "import sitecustomize\ndef test_it(product): assert sitecustomize.A == product['A']"
+    )
+    project.cit().assert_outcomes(passed=2)
+
+
+def test_each_product_is_built_once_before_its_conftest_is_imported(project):
+    project.model(f"{SWITCH}\nbuild: '\"{sys.executable}\" -B build.py'")
+    project.write(
+        "build.py",
+        """
+        import os
+        open("built.txt", "w").write(os.environ.get("APP_A", "0"))
+        print(os.environ["CIT_PRODUCT"], file=open("builds", "a"))
+        """,
+    )
+    project.write("conftest.py", "import pathlib; pathlib.Path('built.txt').read_text()")
+    project.tests("""
+        import pathlib
+        def test_it(product): assert pathlib.Path("built.txt").read_text() == str(int(product["A"]))
+    """)
+    result = project.cit()
+    result.assert_outcomes(passed=2)
+    assert project.lines("builds") == [product["id"] for product in result.report["products"]]
+    project.run().assert_outcomes(passed=1)
+
+
+def test_both_hooks_are_called(project):
+    project.model(SWITCH)
+    project.write(
+        "conftest.py",
+        """
+        import os, pathlib
+        def pytest_cit_setup_product(product): os.environ["SET_UP"] = product.id
+        def pytest_cit_report(report):
+            with open("reports", "a") as log: print(len(report.products), file=log)
+        """,
+    )
+    project.tests("SEEN = os.environ['SET_UP']\ndef test_it(product): assert SEEN == product.id")
+    project.cit().assert_outcomes(passed=2)
+    project.run().assert_outcomes(passed=1)
+    assert project.lines("reports") == ["2", "1"]

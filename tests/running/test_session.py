@@ -1,0 +1,178 @@
+"""Many processes feel like one session."""
+
+import json
+import re
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+SWITCH = "features: {A: {env: APP_A}}"
+
+
+@pytest.fixture
+def app(project):
+    project.model(SWITCH)
+    project.tests("""
+        def test_one(): pass
+        def test_two(product): assert not product["A"], "planted"
+        @pytest.mark.skip(reason="not today")
+        def test_three(): pass
+        @pytest.mark.xfail(reason="known")
+        def test_four(): assert False
+    """)
+    return project
+
+
+def test_outcomes_tracebacks_and_summary(app):
+    result = app.cit("-rA")
+    result.assert_outcomes(passed=3, failed=1, skipped=2, xfailed=2)
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(
+        [
+            "cit: 2 products (minimal)*",
+            "*_ test_two[[]cit:*] _*",
+            "E*AssertionError: planted",
+            "*interaction-failure matrix*",
+            "SKIPPED*not today",
+        ]
+    )
+    assert result.stdout.str().count("test session starts") == 1
+    assert {"binding": "", "feature": "A", "value": True, "failed": 1}.items() <= next(
+        cell for cell in result.report["matrix"] if cell["value"]
+    ).items()
+
+
+def test_progress_never_runs_backwards_and_ends_at_100(project):
+    project.model("features: [A, B]")
+    project.tests("""
+        @pytest.mark.parametrize("n", range(1 + 9 * pytest_cit.current()["A"]))
+        def test_it(n): pass
+    """)
+    shares = [int(share) for share in re.findall(r"(\d+)%\]", project.cit("-v").stdout.str())]
+    assert len(shares) == 22
+    assert shares == sorted(shares)
+    assert shares[-1] == 100
+
+
+def test_k_and_m_select_and_count(app):
+    app.cit("-k", "one").assert_outcomes(passed=2, deselected=6)
+    app.cit("-m", "xfail", "-q").assert_outcomes(xfailed=2, deselected=6)
+    assert app.cit("-k", "nothing").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_maxfail_counts_across_products(project):
+    project.model("features: {DB: [a, b, c]}")
+    project.tests("""
+        @pytest.mark.parametrize("n", [1, 2])
+        def test_it(n):
+            with open("ran", "a") as log: print(n, file=log)
+            assert False
+    """)
+    result = project.cit("--maxfail=3")
+    result.assert_outcomes(failed=3)
+    assert project.lines("ran") == ["1", "2", "1"]
+    assert [p["status"] for p in result.report["products"]] == ["failed", "failed", "not-run"]
+    assert result.report["coverage"]["covered"] == 1
+
+
+def test_uncaptured_output_stays_in_order(project):
+    project.model(SWITCH)
+    project.tests("def test_a(): print('from a')\ndef test_b(): print('from b')")
+    lines = ["*test_a[[]cit:*] from a", "PASSED", "*test_b[[]cit:*] from b", "PASSED"]
+    result = project.cit("-s", "-v")
+    result.stdout.fnmatch_lines(lines, consecutive=True)
+    result.stdout.fnmatch_lines(lines * 2)
+
+
+def test_warnings_are_relayed(project):
+    project.model(SWITCH)
+    project.tests("import warnings\ndef test_it(): warnings.warn('take care', FutureWarning)")
+    result = project.cit("-W", "default")
+    result.assert_outcomes(passed=2, warnings=2)
+    result.stdout.fnmatch_lines(["test_it.py::test_it[[]cit:default]", "*FutureWarning: take care"])
+
+
+def test_collect_only_lists_ids_that_a_run_would_have(app):
+    result = app.cit("--collect-only", "-q")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["test_it.py::test_one[[]cit:default]", "8 tests collected*"])
+
+
+def test_pdb_gets_the_terminal_and_the_summary_is_printed_once(app):
+    command = [sys.executable, "-m", "pytest", "--cit-t=2", "--pdb"]
+    result = app.pytester.run(*command, stdin=b"p 'in ' + str(dict(product))\nc\n", timeout=60)
+    result.stdout.fnmatch_lines(["*in {'A': True}*"])
+    assert result.stdout.str().count("1 failed, 3 passed") == 1
+
+
+def test_quitting_pdb_ends_the_whole_run(project):
+    project.model(SWITCH)
+    project.tests("def test_it(): assert False")
+    command = [sys.executable, "-m", "pytest", "--cit-t=2", "--pdb"]
+    result = project.pytester.run(*command, stdin=b"q\n", timeout=60)
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    result.assert_outcomes(failed=1)
+
+
+def test_junit_has_every_run_of_every_test(app):
+    app.cit("--junitxml=junit.xml")
+    cases = list(ElementTree.parse(app.path / "junit.xml").iter("testcase"))
+    assert len({case.get("name") for case in cases}) == 8
+    assert sum(case.find("failure") is not None for case in cases) == 1
+
+
+def test_a_reporting_conftest_hears_each_result_once(app):
+    app.write(
+        "conftest.py",
+        """
+        def pytest_runtest_logreport(report):
+            if report.when == "setup":
+                with open("heard", "a") as log: print(report.nodeid, file=log)
+        def pytest_terminal_summary(terminalreporter): terminalreporter.line("my summary")
+        """,
+    )
+    assert app.cit().stdout.str().count("my summary") == 1
+    assert len(app.lines("heard")) == len(set(app.lines("heard"))) == 8
+
+
+def test_products_keep_their_temporary_folders_apart(project):
+    project.model(SWITCH)
+    project.tests("def test_it(tmp_path): (tmp_path / 'kept').touch()")
+    project.cit("--basetemp=base").assert_outcomes(passed=2)
+    assert len({path.resolve() for path in project.path.glob("base/**/kept")}) == 2
+
+
+def test_properties_that_json_lacks_do_no_harm(project):
+    project.model(SWITCH)
+    project.tests("def test_it(record_property): record_property('thing', {(1, 2): object()})")
+    project.cit().assert_outcomes(passed=2)
+
+
+def test_xdist_workers_get_the_product(project):
+    project.model("features: {A: {env: APP_A}, YAML: {modules: [yaml]}}")
+    project.tests("""
+        import importlib.util
+        def test_it(product, worker_id):
+            assert worker_id.startswith("gw") and product["A"] == ("APP_A" in os.environ)
+            assert product["YAML"] == bool(importlib.util.find_spec("yaml"))
+        @pytest.mark.requires_feature("A")
+        def test_bound(): pass
+    """)
+    result = project.cit("-p", "xdist", "-n2", t=1)
+    result.assert_outcomes(passed=3)
+    assert result.report["tests"]["test_it.py::test_bound"]["requires"] == "A"
+    project.run("-p", "xdist", "-n1", "--cit-product=not YAML").assert_outcomes(passed=1, skipped=1)
+
+
+@pytest.mark.parametrize("workers", [[], ["-p", "xdist", "-n2"]])
+def test_coverage_is_merged_and_judged_on_the_total(project, workers):
+    project.model(SWITCH)
+    project.write("app.py", "import os\nif 'APP_A' in os.environ:\n    x = 1\nelse:\n    x = 2")
+    project.tests("def test_it(): import app")
+    cov = ["-p", "pytest_cov", "--cov=app", "--cov-fail-under=100", "--cov-report=json"]
+    result = project.cit(*cov, *workers)
+    assert result.ret == 0
+    assert "Warning" not in result.stderr.str() + result.stdout.str()
+    assert json.loads((project.path / "coverage.json").read_text())["totals"]["missing_lines"] == 0
+    assert [path.name for path in project.path.glob(".coverage*")] == [".coverage"]
