@@ -55,7 +55,8 @@ def plan(folder: Path, t: int, seed: int) -> tuple[float, int, int]:
     settings = Settings(
         t=t, product=None, model=None, per_test=False, seed=0, effort=1, timeout=None, reports=()
     )
-    products = Planner(config, model, settings).plan(bindings).products
+    planner = Planner(config, model, settings)
+    products = planner.plan(list(map(planner.goal, bindings))).products
     coverage = measure(model, Goal(t), products)
     seconds = time.process_time() - start
     assert coverage.covered == coverage.valid

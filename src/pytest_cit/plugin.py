@@ -19,6 +19,7 @@ _ACTIVE = pytest.StashKey[bool]()
 
 _MARKERS = (
     "requires_feature(*conditions): run only on the products where all conditions hold.",
+    "cit_paths(machine, cover='transitions'): a case for each path of the product's machine.",
     "feature_model(path_or_mapping): declare the model, as pytestmark of a root conftest.",
 )
 
@@ -44,6 +45,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("effort", "N", "Search this much for a smaller array. Default: 1.", ini="string")
     add("timeout", "SECONDS", "Stop a test or build that takes longer.", ini="string")
     add("report", "PATH", "Write a report, by its ending. Repeatable.", action="append")
+    add("probes", "N", "The most runs to spend on diagnosis; 0 turns it off.", ini="string")
+    add("accept", None, "Write the causes found to cit-accepted.yaml, as expected failures.")
+    add("ignore-accepted", None, "Run as if there were no cit-accepted.yaml.")
+    add("jobs", "N|auto", "Run this many products side by side. Default: 1.", ini="string")
+    add("shard", "I/N", "Run the I-th of N parts of the products.")
+    add("list", "FORMAT", "Print the plan and stop.", choices=("table", "json", "github"))
+    add("lock", None, "Write or update cit.lock, which keeps the products the same.")
+    add("locked", None, "Fail if cit.lock is missing or out of date.", ini="bool")
+    add("max-products", "N", "Run the N most valuable products only.", ini="string")
+    add("target", "PERCENT", "Stop at this share of the interactions or weight.", ini="string")
+    add("source", "PATH", "Also cover its feature tests. Repeatable.", ini="args", action="append")
+    add("criterion", "NAME", "decision (default), condition or mcdc.", ini="string")
+    add("source-t", "T", "Cover guarded blocks in combinations of T. Default: 1.", ini="string")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -103,6 +117,13 @@ def _model_sources(config: pytest.Config) -> list[Path]:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if metafunc.definition.get_closest_marker("cit_paths"):
+        from pytest_cit.running import paths
+
+        paths.generate_tests(metafunc)
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -13,6 +13,10 @@ Outcome: TypeAlias = Literal[
 Status: TypeAlias = Literal["passed", "failed", "build-failed", "not-run"]
 Origin: TypeAlias = Literal["plan", "top-up"]
 
+Kind: TypeAlias = Literal[
+    "always", "disruption", "hidden-dependency", "core-feature", "interaction", "unstable"
+]
+
 FAILURES: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
 
 
@@ -40,6 +44,8 @@ class ProductResult:
     seconds: float = 0.0
     #: A failure that belongs to no test: of the build, a conftest or the process.
     failure: Failure | None = None
+    #: It built, finished and ran a test, so its interactions count as covered.
+    covers: bool = False
 
 
 @dataclass(slots=True)
@@ -70,6 +76,54 @@ class Tally:
 
 
 @dataclass
+class Cause:
+    """A minimal choice of values, beyond their bindings, that makes these tests fail."""
+
+    when: dict[str, Value]
+    kind: Kind
+    #: Shown by probes. Otherwise it is a suspect.
+    confirmed: bool
+    #: None of them, for a cause of products that do not build.
+    tests: list[str]
+    #: A command that was seen to fail.
+    reproduce: str = ""
+    #: ``when`` as a condition.
+    condition: str = ""
+    #: The ids of the run's products that failed for it.
+    products: list[str] = field(default_factory=list)
+    #: One of its failures.
+    failure: Failure | None = None
+    #: What to add to the model, where the model is what is wrong.
+    advice: str = ""
+    accepted: bool = False
+    #: The user's reason for accepting it.
+    reason: str = ""
+
+
+@dataclass
+class Shard:
+    """Which part of a plan a report holds, and what ``merge`` needs to check the whole."""
+
+    number: int
+    count: int
+    #: A digest of the model, the plan and the selection of tests; the same in every shard.
+    plan: str
+    #: The ids of all the plan's products, in order, and what they cover together.
+    products: list[str]
+    coverage: Tally
+    #: Every test that this shard collected, on any product, with its binding or "".
+    collected: dict[str, str]
+
+
+@dataclass
+class Section:
+    """Findings of a further part, such as the branches that were missed, as plain text."""
+
+    title: str
+    lines: list[str]
+
+
+@dataclass
 class Report:
     t: int
     products: list[ProductResult]
@@ -86,3 +140,17 @@ class Report:
     notes: list[str] = field(default_factory=list)
     #: Why the run stopped early, if it did.
     stopped: str = ""
+    #: Most telling first.
+    causes: list[Cause] = field(default_factory=list)
+    probes: int = 0
+    #: The interactions covered by the first product, the first two, and so on.
+    curve: list[int] = field(default_factory=list)
+    #: The share of the usage weight that was covered, if the model has ``usage``.
+    weight_coverage: float | None = None
+    #: Under coverage.py: for each file, the lines that only some products reach, in groups
+    #: such as ``{"12-14, 20": ["default", "k7f2qa"]}``.
+    lines: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    sections: list[Section] = field(default_factory=list)
+    shard: Shard | None = None
+    #: pytest's exit status.
+    exit_status: int = 0

@@ -20,6 +20,10 @@ class Census:
         self.unopened: dict[str, str] = {}
         #: The globs, and the node ids of the command line, that matched something.
         self.matched: set[str] = set()
+        #: Further conditions that some product must meet, by their text.
+        self.goals: dict[str, Condition] = {}
+        #: The lines of each section of the report, each once.
+        self.sections: dict[str, dict[str, None]] = {}
         self._conditions: dict[str, Condition] = {"": TRUE}
         self._spare: set[str] = set()
         self._surveyed: list[Product] = []
@@ -36,6 +40,10 @@ class Census:
         self.tests.update(
             {sys.intern(key): sys.intern(text) for key, text in survey.bindings.items()}
         )
+        for text in set(survey.goals).difference(self.goals):
+            self.goals[text] = self.model.parse(text)
+        for title, lines in survey.sections.items():
+            self.sections.setdefault(title, {}).update(dict.fromkeys(lines))
         self._spare.update(survey.spare)
         self.matched.update(survey.matched)
         self._surveyed.append(product)

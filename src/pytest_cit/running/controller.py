@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ import pytest
 from pytest_cit.errors import plural
 from pytest_cit.model import Product
 from pytest_cit.reports import terminal
-from pytest_cit.reports.results import Origin, Report
+from pytest_cit.reports.nodeids import unrun
+from pytest_cit.reports.results import Origin, Report, Section, Shard
 from pytest_cit.reports.terminal import Line
-from pytest_cit.running import ids, listing, measuring, recording, sharing, showing
+from pytest_cit.running import ids, listing, measuring, recording, sharding, sharing, showing
 from pytest_cit.running.census import Census
+from pytest_cit.running.diagnosing import Diagnosing
+from pytest_cit.running.extension import Extension
 from pytest_cit.running.jobs import Event, Job, Purpose
 from pytest_cit.running.picking import Picks
 from pytest_cit.running.planning import Plan, Planner
@@ -55,9 +59,31 @@ class Controller:
         self.report: Report | None = None
         #: Is all of a covering array run, rather than tests picked with their products?
         self.covering = settings.t is not None and picks.needs_plan and not picks.reruns
+        self.extensions = self._extensions()
+        #: There once the tests have begun to run.
+        self.replay: Replay
+        self._whole: list[Product] = []
+        self._shard: Shard | None = None
+        self._listing = sharding.Listing(config) if settings.list else None
         self._distributed = False
         #: The first product's run, if it began before the plan was made.
         self._first: Run | None = None
+
+    def _extensions(self) -> list[Extension]:
+        extensions: list[Extension] = []
+        if self.settings.source:
+            from pytest_cit.running.guarding import Guarding
+
+            extensions.append(Guarding(self))
+        if self.base.model.alternatives:
+            from pytest_cit.running.voting import Voting
+
+            extensions.append(Voting(self))
+        if self.settings.t is not None:
+            extensions.append(Diagnosing(self))
+        for extension in extensions:
+            self.config.pluginmanager.register(extension)
+        return extensions
 
     def build(self) -> None:
         """Build this process's product. If that fails, its job tries again and reports it."""
@@ -71,6 +97,8 @@ class Controller:
         sharing.refuse_options_for_one_product(config)
         if config.getoption("usepdb", False) or config.getoption("trace", False):
             self.runner.timeout = None
+        else:
+            self.runner.widen(self.settings.jobs, self.base.model.build)
         return (yield)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -82,58 +110,87 @@ class Controller:
         with usage_errors():
             planning = self.settings.t is not None and self.picks.needs_plan
             plan = self._plan() if planning else Plan([self.base])
-            plan.products = self.picks.products(plan.products)
+            plan.products = self._whole = self.picks.products(plan.products)
             ids.remember(self.config, {p.id: p for p in plan.products} | plan.aliases)
             self._announce(plan)
+            if self.settings.shard:
+                plan.products = sharding.part(plan.products, *self.settings.shard)
             self.plan = plan
         return True
 
     def _plan(self) -> Plan:
-        collects_first = self._distributed or self.config.option.collectonly or not self.covering
+        config, settings = self.config, self.settings
+        # Where the default product may not be the first to run, or may not run at all.
+        reordered = settings.shard or settings.list or self.planner.may_reorder or not self.covering
+        collects_first = reordered or self._distributed or config.option.collectonly
         self._first = self.surveyor.survey(
             self.base,
-            head_start=not (collects_first or sharing.is_interactive(self.config)),
-            # A look behind a binding would cost a build; top-ups cover what is found there.
-            thorough=self.base.model.build is None,
+            head_start=not (collects_first or sharing.is_interactive(config)),
+            # A look behind a binding costs a build. Top-ups cover what is found there later,
+            # unless the plan must be whole from the start.
+            thorough=self.base.model.build is None or bool(reordered),
         )
-        return self.planner.plan(self.census.bindings().values())
+        more = [goal for extension in self.extensions for goal in extension.goals()]
+        whole_suite = recording.is_whole_suite(config) and not self.picks.pasted
+        return self.planner.plan([*self.goals(), *more], whole_suite)
+
+    def goals(self) -> list[Goal]:
+        """What the collected tests ask for."""
+        census = self.census
+        further = [Goal(0, condition=census.goals[text]) for text in sorted(census.goals)]
+        return [*map(self.planner.goal, census.bindings().values()), *further]
 
     def _announce(self, plan: Plan) -> None:
+        report = self._report(plan, [Results(product) for product in plan.products])
+        report.coverage = recording.tally(self.base.model, Goal(report.t), plan.products)
+        width = showing.width_of(self.config)
         if self.covering:
-            report = self._report(plan, [Results(product) for product in plan.products])
-            report.coverage = recording.tally(self.base.model, Goal(report.t), plan.products)
-            lines = terminal.plan(report, showing.width_of(self.config))
+            lines = terminal.plan(report, width)
         else:
             what = "the last failures" if self.picks.reruns else "the given tests"
             lines = [Line(f"cit: {what} on {plural(len(plan.products), 'product')}", "bold")]
+        lines += [Line(f"cit: {note}", "yellow") for note in (*plan.notes, *self.runner.notes)]
+        if self.settings.shard:
+            number, count = self.settings.shard
+            digest = sharding.digest(self.config, self.census, report)
+            everyone = [product.id for product in plan.products]
+            self._shard = Shard(number, count, digest, everyone, report.coverage, {})
+            size = len(sharding.part(plan.products, number, count))
+            lines.append(Line(f"cit: shard {number}/{count} runs {size} of them", "bold"))
+        if self._listing and self.settings.list:
+            self._listing.text = sharding.listing(report, self.settings.list, width)
         showing.clear_status(self.config)
         showing.show(self.config, lines)
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         assert self.plan is not None
+        if self._listing:
+            return True
         with usage_errors():
             if self.config.option.collectonly:
                 listing.list_tests(session, self.surveyor, self.plan.products)
             else:
                 self._run_plan(session, self.plan)
-            self.picks.check_found(self.config, self.census, self.results)
+            if not self.settings.shard:
+                self.picks.check_found(self.config, self.census, self.results)
         return True
 
     def _run_plan(self, session: pytest.Session, plan: Plan) -> None:
-        replay, known = Replay(session), self.census.bindings()
+        self.replay, known = Replay(session), set(self.goals())
         try:
-            self._run(replay, plan.products, "plan")
-            # Products collect different tests, and a new test may bring a new binding.
-            while self.covering and not self.runner.stopping:
-                new = {text: c for text, c in self.census.bindings().items() if text not in known}
-                if not new:
-                    break
-                known |= new
-                more = self.planner.top_up(new.values(), [r.product for r in self.results])
-                ids.remember(self.config, {product.id: product for product in more})
-                self._run(replay, more, "top-up")
+            with self.runner.catching_interrupts():
+                self.run(map(self.picks.job, plan.products), "plan")
+                # Products collect different tests, and a new test may bring a new binding.
+                while self.covering and not plan.partial and not self.runner.stopping:
+                    if not (new := [goal for goal in self.goals() if goal not in known]):
+                        break
+                    known.update(new)
+                    self.run(map(self.picks.job, self.planner.top_up(new, self.products)), "top-up")
+                for extension in self.extensions:
+                    if not self.runner.stopping:
+                        extension.follow_up()
         finally:
-            session.testscollected = replay.started
+            session.testscollected = self.replay.started
             self.runner.stop()
             self.runner.drain()
         if self.runner.interruption is not None:
@@ -143,24 +200,31 @@ class Controller:
         if session.shouldstop:
             raise session.Interrupted(session.shouldstop)
 
-    def _run(self, replay: Replay, products: Sequence[Product], origin: Origin) -> None:
+    @property
+    def products(self) -> list[Product]:
+        """The products of the plan, in other shards too, and the top-ups so far."""
+        return list(dict.fromkeys([*self._whole, *(results.product for results in self.results)]))
+
+    def run(self, jobs: Iterable[Job], origin: Origin) -> list[Run]:
+        """Run these jobs as part of the session: their results are shown and counted."""
         runs = [self._first] if self._first else []
-        runs += self.runner.run(map(self.picks.job, products[len(runs) :]))
+        runs += self.runner.run(list(jobs)[len(runs) :])
+        products = [run.job.product for run in runs]
         self._first, before = None, len(self.results)
+        if origin == "top-up":
+            ids.remember(self.config, {product.id: product for product in products})
         for run in runs:
             run.results.origin = origin
             self.results.append(run.results)
-        with self.runner.catching_interrupts():
-            for index, run in enumerate(runs, 1):
-                # After Ctrl-C, what ran beside the interrupted product is still reported.
-                if self.runner.stopping and not (
-                    self.runner.interruption is not None and run.attempt
-                ):
-                    continue
-                replay.heading(run.job.product, before + index, len(self.results))
-                self._follow(replay, run, products[index:])
+        for index, run in enumerate(runs, 1):
+            # After Ctrl-C, what ran beside the interrupted product is still reported.
+            if not self.runner.stopping or (self.runner.interruption is not None and run.attempt):
+                self.replay.heading(run.job.product, before + index, len(self.results))
+                self._follow(run, products[index:])
+        return runs
 
-    def _follow(self, replay: Replay, run: Run, later: Sequence[Product]) -> None:
+    def _follow(self, run: Run, later: Sequence[Product]) -> None:
+        replay = self.replay
         session, before = replay.session, replay.started
         for message in run:
             event = message[0]
@@ -169,7 +233,13 @@ class Controller:
             if event in (Event.SELECTED, Event.SURVEY):
                 coming = sum(max(size, 1) for size in self.census.sizes(later))
                 replay.expected = before + len(run.results.selected or ()) + coming
-            replay.play(message)
+            if event is Event.START and session.shouldfail and self.runner.width > 1:
+                break  # this job began before the failures of the others were counted
+            messages = [message]
+            for extension in self.extensions:
+                messages = [new for old in messages for new in extension.amend(run, old)]
+            for amended in messages:
+                replay.play(amended)
             if (session.shouldfail or session.shouldstop) and not self.runner.stopping:
                 # At --maxfail the job stops by itself, after its teardown.
                 self.runner.stop(spare=run if session.shouldfail else None)
@@ -183,22 +253,43 @@ class Controller:
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        refused = exitstatus == pytest.ExitCode.USAGE_ERROR
-        if self.plan is None or self.config.option.collectonly or refused:
+        if self.plan is None or exitstatus == pytest.ExitCode.USAGE_ERROR:
+            return
+        # An empty shard is no mistake: merge fails if a test ran in none.
+        if exitstatus in _GREEN and (self._listing or (self._shard and self.census.tests)):
+            session.exitstatus = pytest.ExitCode.OK
+        if self.config.option.collectonly or self._listing:
             return
         report = self.report = self._report(self.plan, self.results)
+        report.notes += self.plan.notes
         if self.runner.interruption is not None or exitstatus == pytest.ExitCode.INTERRUPTED:
             report.stopped = "interrupted"
         elif session.shouldfail:
             report.stopped = str(session.shouldfail)
         elif self.covering:
-            short = recording.shortfalls(self.census, self.results, self.planner.goal)
-            report.shortfalls = dict(short)
-            report.unrun = recording.unrun(self.census, report.tests)
-            report.notes += recording.idle_globs(self.config, self.census)
-            if report.unrun and exitstatus in _GREEN:
+            self._name_gaps(report, self.plan)
+            if report.unrun and not self.plan.partial and exitstatus in _GREEN:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._shard:
+            report.shard = replace(self._shard, collected=self.census.tests | self.census.unopened)
+        report.sections += [
+            Section(key, list(lines)) for key, lines in self.census.sections.items()
+        ]
+        with usage_errors():
+            self.planner.annotate(report, [r.product for r in self.results if r.covers])
+            for extension in self.extensions:
+                extension.annotate(report)
+        report.exit_status = int(session.exitstatus)
         showing.publish(session, report, self.settings.reports)
+
+    def _name_gaps(self, report: Report, plan: Plan) -> None:
+        """Say where the run tested less than the plan promised."""
+        census = self.census
+        report.notes += recording.idle_globs(self.config, census)
+        if not self._shard:
+            short = recording.shortfalls(census, self.results, self.planner.goal, plan.partial)
+            report.shortfalls = dict(short)
+            report.unrun = [*unrun(census.tests, report.tests), *census.unopened]
 
     def pytest_terminal_summary(self, config: pytest.Config) -> None:
         if self.report is not None and not config.option.no_summary:

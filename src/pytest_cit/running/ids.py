@@ -12,7 +12,7 @@ import pytest
 
 from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.model import DEFAULT, Condition, Model, Product
-from pytest_cit.running.jobs import untag
+from pytest_cit.reports.nodeids import untag
 
 _KEY = "cit/products"
 _REMEMBERED = 5000

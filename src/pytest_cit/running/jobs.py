@@ -3,26 +3,12 @@
 from __future__ import annotations
 
 import enum
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pytest_cit.model import Product
-
-_TAG = re.compile(r"(.*)\[cit:([^\[\]]+)\]", re.DOTALL)
-
-
-def tag(nodeid: str, product_id: str) -> str:
-    """The id of a test on a product."""
-    return f"{nodeid}[cit:{product_id}]"
-
-
-def untag(nodeid: str) -> tuple[str, str | None]:
-    """The id of the test, and that of the product if one is named."""
-    match = _TAG.fullmatch(nodeid)
-    return (match[1], match[2]) if match else (nodeid, None)
 
 
 class Purpose(enum.Enum):
@@ -88,6 +74,10 @@ class Survey:
     #: The bindings of deselected tests, each with one such test. The plan serves them too,
     #: so that ``-k`` runs a test on the products where it failed without.
     spare: dict[str, str] = field(default_factory=dict)
+    #: Conditions that some product must meet, for the sake of the collected tests.
+    goals: list[str] = field(default_factory=list)
+    #: Lines for the report from the collected tests, by section title.
+    sections: dict[str, list[str]] = field(default_factory=dict)
     #: The globs, and the node ids of the command line, that matched something.
     matched: list[str] = field(default_factory=list)
 

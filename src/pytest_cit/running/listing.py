@@ -8,9 +8,9 @@ import pytest
 
 from pytest_cit.errors import plural
 from pytest_cit.model import Product
+from pytest_cit.reports.nodeids import tag
 from pytest_cit.reports.terminal import Line
 from pytest_cit.running import showing
-from pytest_cit.running.jobs import tag
 from pytest_cit.running.replaying import Replay
 from pytest_cit.running.surveying import Surveyor
 

@@ -12,9 +12,10 @@ import pytest
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
+from pytest_cit.reports.nodeids import untag
 from pytest_cit.running import ids
 from pytest_cit.running.census import Census
-from pytest_cit.running.jobs import Job, untag
+from pytest_cit.running.jobs import Job
 from pytest_cit.running.results import Results
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from pytest_cit import sampling
-from pytest_cit.model import DEFAULT, Condition, Model, Product
+from pytest_cit.model import DEFAULT, TRUE, Condition, Model, Product
+from pytest_cit.reports.results import Report
 from pytest_cit.running import ids
 from pytest_cit.running.settings import Settings
 from pytest_cit.sampling import Goal, cover, model_goals
@@ -25,6 +26,10 @@ class Plan:
     lower_bound: int = 1
     #: The names of pinned products that turned out to be another product of the plan.
     aliases: dict[str, Product] = field(default_factory=dict)
+    #: A budget was set, so the products may fall short of the goals, and get no top-ups.
+    partial: bool = False
+    #: What the user must be told about the plan, a sentence each.
+    notes: list[str] = field(default_factory=list)
 
 
 class Planner:
@@ -40,17 +45,16 @@ class Planner:
         self.settings = settings
         self.t = settings.t or 1
         self.progress = progress
+        #: True if the plan may not begin with the default product, or must know every binding.
+        self.may_reorder = False
 
     def goal(self, binding: Condition) -> Goal:
         """What the tests of a binding must see. By default it counts as one of the t features."""
         return Goal(self.t if self.settings.per_test else self.t - 1, condition=binding)
 
-    def goals(self, bindings: Iterable[Condition]) -> list[Goal]:
-        return [*model_goals(self.model, self.t), *map(self.goal, bindings)]
-
-    def plan(self, bindings: Iterable[Condition]) -> Plan:
+    def plan(self, goals: Sequence[Goal] = (), whole_suite: bool = True) -> Plan:
         """The default product, the pinned ones, and as few more as meet the goals."""
-        model, goals = self.model, self.goals(bindings)
+        model, goals = self.model, [*model_goals(self.model, self.t), *goals]
         key = self._digest(goals)
         entry = ids.cached(self.config, _KEY).get(key)
         if not entry or entry.get("check") != _checksum(entry.get("plan")):
@@ -69,13 +73,22 @@ class Planner:
         named = [p.named(names[i]) if i in names else p for i, p in enumerate(products)]
         return Plan(_distinct(named), lower_bound, aliases)
 
-    def top_up(self, bindings: Iterable[Condition], products: Sequence[Product]) -> list[Product]:
-        """The further products that the goals of these bindings need."""
-        array = self._cover(list(map(self.goal, bindings)), products)
+    def annotate(self, report: Report, covering: Sequence[Product]) -> None:
+        """Add to the report of a run in which these products were really tested."""
+
+    def top_up(
+        self, goals: Sequence[Goal], products: Sequence[Product], within: Condition = TRUE
+    ) -> list[Product]:
+        """The further products, all meeting ``within``, that the goals need beside these."""
+        array = self._cover(goals, products, within=within)
         return _distinct([*products, *array.products[len(products) :]])[len(products) :]
 
     def _cover(
-        self, goals: Sequence[Goal], keep: Sequence[Product], pinned: Sequence[Condition] = ()
+        self,
+        goals: Sequence[Goal],
+        keep: Sequence[Product],
+        pinned: Sequence[Condition] = (),
+        within: Condition = TRUE,
     ) -> sampling.Array:
         settings = self.settings
         array = cover(
@@ -83,6 +96,7 @@ class Planner:
             goals,
             keep=keep,
             pinned=pinned,
+            within=within,
             seed=settings.seed,
             effort=settings.effort,
             progress=self.progress,

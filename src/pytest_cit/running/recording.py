@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
 
 import pytest
 
 from pytest_cit.model import Condition, Model, Product
+from pytest_cit.reports.nodeids import is_within
 from pytest_cit.reports.results import ProductResult, Report, Tally, TestResult
 from pytest_cit.running.census import Census
 from pytest_cit.running.globs import fixed_folder
 from pytest_cit.running.results import Results
-from pytest_cit.running.selecting import is_within
-from pytest_cit.sampling import Goal, measure
+from pytest_cit.sampling import Goal, curve, measure
 
 
 def tally(model: Model, goal: Goal, products: Sequence[Product]) -> Tally:
@@ -30,6 +32,7 @@ def product_result(results: Results) -> ProductResult:
         status=results.status,
         seconds=results.seconds,
         failure=results.failure,
+        covers=results.covers,
     )
 
 
@@ -58,11 +61,14 @@ def report(t: int, census: Census, everything: Sequence[Results]) -> Report:
                 test.failures[id] = results.failures[nodeid]
     covering = [results.product for results in everything if results.covers]
     coverage = tally(census.model, Goal(t), covering)
-    return Report(t, list(map(product_result, everything)), coverage, tests)
+    totals = iter(curve(census.model, Goal(t), covering))
+    steps = [next(totals) if results.covers else 0 for results in everything]
+    products = list(map(product_result, everything))
+    return Report(t, products, coverage, tests, curve=list(accumulate(steps, max)))
 
 
 def shortfalls(
-    census: Census, everything: Sequence[Results], goal: Callable[[Condition], Goal]
+    census: Census, everything: Sequence[Results], goal: Callable[[Condition], Goal], partial: bool
 ) -> Iterator[tuple[str, Tally]]:
     """The bindings whose tests did not see all that they should have."""
     exercised: dict[str, list[Product]] = {
@@ -77,52 +83,39 @@ def shortfalls(
     for text, products in exercised.items():
         binding = census.condition(text)
         planned = sum(results.product.holds(binding) for results in everything)
-        if len(products) < planned or not planned:
+        if len(products) < planned or not planned or partial:
             seen = tally(census.model, goal(binding), products)
             if seen.covered < seen.valid:
                 yield text, seen
 
 
-def unrun(census: Census, tested: Iterable[str]) -> list[str]:
-    """What was collected, or left unopened, and has no result on any product."""
-    done = set(tested)
-    # Parameters may depend on the product, so a sibling with the same binding will do.
-    siblings = {(_function(nodeid), census.tests.get(nodeid, "")) for nodeid in done}
-    whole = [nodeid for nodeid in done if "::" not in nodeid]
-    missing = [
-        nodeid
-        for nodeid, binding in census.tests.items()
-        if nodeid not in done
-        and (_function(nodeid), binding) not in siblings
-        and not any(is_within(nodeid, file) for file in whole)
-    ]
-    return [*missing, *census.unopened]
+def is_whole_suite(config: pytest.Config) -> bool:
+    """Do the arguments leave out no file? ``-k`` and ``-m`` may still leave out tests."""
+    root = config.rootpath
+    suite = [root / path for path in config.getini("testpaths")] or [root / "tests"]
+    return all(_is_collected(config, path if path.exists() else root) for path in suite)
 
 
-def _function(nodeid: str) -> str:
-    path, _, name = nodeid.partition("::")
-    return f"{path}::{name.partition('[')[0]}"
+def _is_collected(config: pytest.Config, folder: Path) -> bool:
+    """Is all of this folder among the arguments, and none of it left out for this run?"""
+    here = config.invocation_params.dir
+    given = [(here / arg).resolve() for arg in config.option.file_or_dir]
+    if not given and config.rootpath in here.parents:
+        given = [here.resolve()]
+    # Those in addopts are left out of every run, so they are no part of the suite.
+    ignores = any(str(arg).startswith("--ignore") for arg in config.invocation_params.args)
+    if ignores or config.getoption("lf", False):
+        return False
+    return not given or any(map(folder.resolve().is_relative_to, given))
 
 
 def idle_globs(config: pytest.Config, census: Census) -> Iterator[str]:
     """A note for each glob that matched nothing, although all it could match was collected."""
-    options = config.option
-    if options.ignore or options.ignore_glob or getattr(options, "lf", False):
-        return
-    given = [config.invocation_params.dir / arg for arg in options.file_or_dir]
-    wholes = [
-        (config.rootpath / path).resolve() for path in config.getini("testpaths") or ["tests"]
-    ]
-    folders = [path.resolve() for path in given]
-
-    def is_collected(folder: str) -> bool:
-        path = (config.rootpath / folder).resolve()
-        return not given or set(wholes) <= set(folders) or any(map(path.is_relative_to, folders))
-
     for test in census.model.tests:
         folder = fixed_folder(test.glob)
         may_hide = any(
             is_within(path, folder) or is_within(folder, path) for path in census.unopened
         )
-        if test.glob not in census.matched and is_collected(folder) and not may_hide:
+        collected = is_whole_suite(config) or _is_collected(config, config.rootpath / folder)
+        if test.glob not in census.matched and collected and not may_hide:
             yield f"{test.place}: the pattern {test.glob!r} matches no test"

@@ -9,7 +9,8 @@ from typing import Any
 import pytest
 
 from pytest_cit.model import Product
-from pytest_cit.running.jobs import Event, tag
+from pytest_cit.reports.nodeids import tag
+from pytest_cit.running.jobs import Event
 from pytest_cit.running.runs import Message, Run
 from pytest_cit.running.showing import describe, reporter_of, width_of
 

@@ -75,6 +75,10 @@ def _take_on(
     config.pluginmanager.register(selector, "cit-selector")
     config.pluginmanager.register(fixtures, "cit-fixtures")
     config.pluginmanager.register(Workers(job), "cit-workers")
+    if job.product.model.variants:
+        from pytest_cit.running import composing
+
+        composing.install(config, job)
     return selector
 
 

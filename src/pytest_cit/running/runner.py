@@ -53,6 +53,7 @@ class Runner:
         self.width = 1
         #: Gives a job its last settings, at the moment when it starts.
         self.finalize: Callable[[Job], Job] = lambda job: job
+        self.notes: list[str] = []
         #: No more processes are started.
         self.stopping = False
         #: Why the user ended the run, if they did.
@@ -63,6 +64,16 @@ class Runner:
         self._live: list[Attempt] = []
         self._built: set[Product] = set()
         config.add_cleanup(self._processes.close)
+
+    def widen(self, width: int, build: str | None) -> None:
+        """Run this many jobs at once, if their builds allow it."""
+        if width > 1 and build is not None and not builds_apart(build):
+            self.notes.append(
+                f"products run one at a time, because their builds would overwrite each other; "
+                f"build into a folder named by ${applying.ID_VARIABLE}"
+            )
+        else:
+            self.width = width
 
     def run(self, jobs: Iterable[Job]) -> list[Run]:
         """Queue the jobs. Iterate over each run to follow it, or call its ``finish``."""
@@ -168,7 +179,10 @@ class Runner:
             for attempt in self._live if self.interruption is not None else ():
                 attempt.deadline = 0
             self.interruption = "" if number == signal.SIGINT else signal.Signals(number).name
+            idle = not self._live and not self._queue
             self.stop()
+            if idle:  # the controller itself is at work, and has nothing to wait for
+                raise KeyboardInterrupt(self.interruption)
 
         in_main = threading.current_thread() is threading.main_thread()
         numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()

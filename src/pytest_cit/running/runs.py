@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pytest
 
+from pytest_cit.reports.nodeids import tag
 from pytest_cit.reports.results import Failure, Outcome
 from pytest_cit.running import measuring
-from pytest_cit.running.jobs import GO_ON, LOG, STOP, Event, Job, Purpose, Survey, tag
+from pytest_cit.running.jobs import GO_ON, LOG, STOP, Event, Job, Purpose, Survey
 from pytest_cit.running.results import Results, headline
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from typing import Any
 import pytest
 
 from pytest_cit.errors import CitError, Place
-from pytest_cit.model import TRUE, Condition
+from pytest_cit.model import TRUE, Condition, all_of
+from pytest_cit.reports.nodeids import is_within
 from pytest_cit.running import applying
 from pytest_cit.running.bindings import Bindings, demand_satisfiable, marks_of
 from pytest_cit.running.jobs import Job, Survey
@@ -34,12 +35,10 @@ def usage_errors() -> Iterator[None]:
         raise pytest.UsageError(str(error)) from None
 
 
-def is_within(nodeid: str, ancestor: str) -> bool:
-    if ancestor in ("", "."):
-        return True
-    return nodeid == ancestor or nodeid.startswith(
-        (f"{ancestor}/", f"{ancestor}::", f"{ancestor}[")
-    )
+#: Where other parts add to what this process's collection reports.
+SURVEY = pytest.StashKey[Survey]()
+#: On an item: conditions, each of which some product that runs the item's test must meet.
+GOALS = pytest.StashKey[Sequence[Condition]]()
 
 
 class Selector:
@@ -48,7 +47,7 @@ class Selector:
     def __init__(self, config: pytest.Config, job: Job, patch: pytest.MonkeyPatch) -> None:
         self.config = config
         self.job = job
-        self.survey = Survey()
+        self.survey = config.stash[SURVEY] = Survey()
         self.skipping = job.folder is None
         top = config.invocation_params.dir / config.known_args_namespace.confcutdir
         self.bindings = Bindings(job.product.model, config.rootpath, Path(os.path.abspath(top)))
@@ -193,6 +192,8 @@ class Selector:
         selected = []
         for item in filter(self._is_wanted, items):
             binding = self.bindings.of_item(item)
+            # A test's goal is only met where the test applies.
+            survey.goals += [str(all_of((binding, goal))) for goal in item.stash.get(GOALS, ())]
             if binding != TRUE:
                 survey.bindings[item.nodeid] = str(binding)
             if not job.product.holds(binding):

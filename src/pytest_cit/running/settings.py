@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,21 +14,61 @@ import pytest
 from pytest_cit import reports
 from pytest_cit.errors import CitError, Place
 
+MAX_JOBS = 1024
+
 #: Options that make no sense without an array. On the command line, each asks for one.
-_FOR_ARRAYS = ("per_test", "seed", "effort", "timeout")
+_FOR_ARRAYS = (
+    "per_test",
+    "seed",
+    "effort",
+    "timeout",
+    "probes",
+    "accept",
+    "ignore_accepted",
+    "jobs",
+    "shard",
+    "list",
+    "lock",
+    "locked",
+    "max_products",
+    "target",
+    "source",
+    "criterion",
+    "source_t",
+)
+#: Those of them that ``--cit-product`` cannot pass over.
+_NOT_FOR_ONE = ("accept", "shard", "list", "lock")
 
 
 @dataclass(frozen=True)
 class Settings:
     #: None, unless an array is to be run.
-    t: int | None
-    product: str | None
-    model: Path | None
-    per_test: bool
-    seed: int
-    effort: int
-    timeout: float | None
-    reports: tuple[Path, ...]
+    t: int | None = None
+    #: False where ``t`` is only the default, which a lock's own strength then replaces.
+    t_given: bool = True
+    product: str | None = None
+    model: Path | None = None
+    per_test: bool = False
+    seed: int = 0
+    effort: int = 1
+    timeout: float | None = None
+    reports: tuple[Path, ...] = ()
+    #: None keeps diagnosis in proportion to the run.
+    probes: int | None = None
+    accept: bool = False
+    ignore_accepted: bool = False
+    jobs: int = 1
+    #: Which part, counted from 1, and of how many.
+    shard: tuple[int, int] | None = None
+    list: str | None = None
+    lock: bool = False
+    locked: bool = False
+    max_products: int | None = None
+    #: A share, above 0 and up to 1.
+    target: float | None = None
+    source: tuple[Path, ...] = ()
+    criterion: str = "decision"
+    source_t: int = 1
 
 
 class _Options:
@@ -68,6 +109,38 @@ class _Options:
             pass
         raise self.error(name, f"expected a number of seconds above 0, found {text!r}")
 
+    def optional(self, name: str, least: int) -> int | None:
+        return None if self.get(name) is None else self.whole(name, 0, least)
+
+    def jobs(self) -> int:
+        if self.get("jobs") != "auto":
+            return self.whole("jobs", 1, least=1, most=MAX_JOBS)
+        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return len(usable) or os.cpu_count() or 1
+
+    def shard(self) -> tuple[int, int] | None:
+        if (text := self.given("shard")) is None:
+            return None
+        match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise self.error("shard", f"expected I/N with I from 1 to N, found {text!r}")
+        return int(match[1]), int(match[2])
+
+    def share(self, name: str) -> float | None:
+        if (text := self.get(name)) is None:
+            return None
+        match = re.fullmatch(r"(\d+(?:\.\d+)?)(%?)", str(text).strip())
+        # Without the sign, 0.9 could be meant either way.
+        if not match or not (0 if match[2] else 1) < float(match[1]) <= 100:
+            raise self.error(name, f"expected a percentage such as 95%, found {text!r}")
+        return float(match[1]) / 100
+
+    def choice(self, name: str, *choices: str) -> str:
+        text = str(self.get(name) or choices[0])
+        if text not in choices:
+            raise self.error(name, f"expected one of {', '.join(choices)}, found {text!r}")
+        return text
+
     def path(self, name: str, text: str) -> Path:
         """Relative to the working folder or, for an ini option, to the rootdir."""
         given = self.given(name) is not None
@@ -81,6 +154,9 @@ def read(config: pytest.Config) -> Settings:
     wants_array = options.get("t") is not None or any(
         options.given(name) is not None for name in _FOR_ARRAYS
     )
+    for name in _NOT_FOR_ONE if product is not None else ():
+        if options.given(name) is not None:
+            raise options.error(name, "this needs an array, and --cit-product names one product")
     t = options.whole("t", 2, least=1, most=6)
     paths = tuple(options.path("report", text) for text in options.given("report") or ())
     for path in paths:
@@ -88,6 +164,7 @@ def read(config: pytest.Config) -> Settings:
     return Settings(
         # --cit-product wins, so that a printed command works beside addopts.
         t=t if wants_array and product is None else None,
+        t_given=options.get("t") is not None,
         product=product,
         model=None if model is None else options.path("model", model),
         per_test=bool(options.get("per_test")),
@@ -95,4 +172,17 @@ def read(config: pytest.Config) -> Settings:
         effort=options.whole("effort", 1),
         timeout=options.seconds("timeout"),
         reports=paths,
+        probes=options.optional("probes", 0),
+        accept=bool(options.given("accept")),
+        ignore_accepted=bool(options.given("ignore_accepted")),
+        jobs=options.jobs(),
+        shard=options.shard(),
+        list=options.given("list"),
+        lock=bool(options.given("lock")),
+        locked=bool(options.get("locked")),
+        max_products=options.optional("max_products", 1),
+        target=options.share("target"),
+        source=tuple(options.path("source", text) for text in options.get("source") or ()),
+        criterion=options.choice("criterion", "decision", "condition", "mcdc"),
+        source_t=options.whole("source_t", 1, least=1, most=3),
     )

@@ -9,7 +9,8 @@ from typing import Any
 
 import pytest
 
-from pytest_cit.running.jobs import Job, Purpose, untag
+from pytest_cit.reports.nodeids import untag
+from pytest_cit.running.jobs import Job, Purpose
 
 _NO_WORKERS = {"numprocesses": 0, "dist": "no", "distload": False, "tx": []}
 #: Outputs that the processes would overwrite for each other, and selections made for them.

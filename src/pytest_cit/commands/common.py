@@ -1,0 +1,36 @@
+"""Arguments and output that several subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+
+def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
+    """An argparse type."""
+
+    def convert(text: str) -> int:
+        if text.isdecimal() and int(text) >= least and (most is None or int(text) <= most):
+            return int(text)
+        limits = f"of {least} or more" if most is None else f"from {least} to {most}"
+        raise argparse.ArgumentTypeError(f"expected a whole number {limits}, found {text!r}")
+
+    return convert
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a model, in any format")
+
+
+def add_strength(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-t", type=whole_number(1, 6), default=2, help="the strength (default: 2)")
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    parser.add_argument("--format", choices=("table", "json", *more), default="table")
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data))
