@@ -24,7 +24,7 @@ def from_flags(flags: bytes | bytearray) -> int:
 def members(bits: int) -> list[int]:
     """The members in ascending order."""
     size = bits.bit_length()
-    if bits.bit_count() * (8 + (size >> 9)) > size + 40:
+    if bits.bit_count() * (5 + (size >> 9)) > size + 40:
         return list(compress(count(), to_flags(bits)))
     found = []
     while bits:

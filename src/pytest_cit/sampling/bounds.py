@@ -3,35 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import count, islice, product
 from math import comb
+from operator import and_
 from random import Random
 
 from pytest_cit.model.solver import Solver
-from pytest_cit.sampling.bits import any_member, bitset
-from pytest_cit.sampling.layers import Interaction
+from pytest_cit.sampling.bits import any_member, bitset, members
+from pytest_cit.sampling.layers import Interaction, Layer, Lift
 from pytest_cit.sampling.problem import Problem
 
+MAX_CHOICES = 64
 PROPAGATIONS_PER_WORK = 6
 #: How many missed interactions join the formula at a time.
 BATCH = 30
 
 
 def free_switch_bound(problem: Problem) -> int:
-    """Kleitman and Spencer's bound, for variables of which every two take all four values."""
-    bound = 0
+    """Kleitman and Spencer's bound, for variables of which every two take all four values.
+
+    Above t=2 it holds among the rows that share values of t-2 other features, for each choice.
+    """
+    bounds = [0]
     for layer in problem.layers:
-        if layer.size == 2 and layer.proves:
-            free, count = 0, 0
+        if layer.size >= 2 and layer.proves:
             order = sorted(layer.wanted, key=lambda literal: -layer.wanted[literal].bit_count())
-            for literal in order:
-                if layer.wanted[literal] & layer.wanted.get(literal ^ 1, 0) & free == free:
-                    free |= 1 << literal | 1 << (literal ^ 1)
-                    count += 1
-            rows = 4 if count > 1 else 0
-            while rows and comb(rows - 1, (rows + 1) // 2) < count:
-                rows += 1
-            bound = max(bound, rows)
-    return bound
+            choices = product(*problem.domains_in(layer)[: layer.size - 2])
+            shared = {bitset(choice) for choice in islice(choices, MAX_CHOICES)}
+            counts = (_free_switches(layer, each, order) for each in shared)
+            bounds.append(sum(map(_rows_for_switches, counts)))
+    return max(bounds)
+
+
+def _free_switches(layer: Layer, shared: int, order: Sequence[int]) -> int:
+    """How many variables were found whose pairs are all wanted, with the shared literals."""
+    if shared.bit_count() != layer.size - 2:
+        return 0
+    with_shared = reduce(and_, map(layer.holding, members(shared)), -1)
+    lift, free, needed = Lift(layer), shared, 0
+    for literal in order:
+        both = layer.wanted[literal] & layer.wanted.get(literal ^ 1, 0) & with_shared
+        if both and both & needed == needed:
+            free |= 1 << literal | 1 << (literal ^ 1)
+            needed = lift.move(free) & with_shared
+    return (free ^ shared).bit_count() // 2
+
+
+def _rows_for_switches(switches: int) -> int:
+    if switches < 2:
+        return 0
+    return next(rows for rows in count(4) if comb(rows - 1, (rows + 1) // 2) >= switches)
 
 
 class Refuter:

@@ -15,188 +15,149 @@ from random import Random
 from typing import TypeAlias
 
 from pytest_cit.sampling.fields import Field, Geometry, is_prime_power
+from pytest_cit.sampling.orbits import OrbitSearch
+from pytest_cit.sampling.starters import find_starter
 
-Design: TypeAlias = list[Sequence[int]]
+Design: TypeAlias = Sequence[Sequence[int]]
+#: For each block, the point of each column.
+Family: TypeAlias = list[list[int]]
 
-#: The most sets of t columns that the search for a linear design keeps account of.
-MAX_SETS = 30_000
+#: The most sets of t columns, and blocks, that the search for a family keeps account of.
+MAX_SETS, MAX_BLOCKS = 50_000, 8
+MAX_ORBIT_SETS = 300
 
 
-class Designer:
-    """Looks for designs, with a limit on the work of each attempt."""
+def designs(
+    t: int, sizes: Sequence[int], rows: int, patience: int, random: Random
+) -> Iterator[Design]:
+    """Designs of fewer than so many rows, for the first columns of these descending sizes.
 
-    def __init__(self, random: Random, patience: int) -> None:
-        self._random = random
-        self._patience = patience
-        self.work = 0
+    Much smaller columns are easy to fit in afterwards, and for switches search does as well.
+    Each attempt ends after ``patience`` work.
+    """
+    symbols = sizes[0]
+    width = sum(size > max(2, symbols // 2) for size in sizes)
+    if width <= t:
+        return
+    order = next(filter(is_prime_power, count(symbols)))
+    if order**t < rows:
+        geometry = Geometry(Field(order), t)
+        curve = geometry.curve()
+        for columns in dict.fromkeys((width, sizes.count(symbols))):
+            if columns > len(curve) and (
+                family := _smallest_family(geometry, columns, rows, patience, random)
+            ):
+                yield _linear(geometry, family)
+                break
+        # Columns past the orthogonal array are the builder's, which is no gain if they are many.
+        if sizes.count(symbols) < len(curve) + t and (t > 2 or width < 2 * len(curve)):
+            yield _linear(geometry, [curve[: len(sizes)]])
+    if t == 2 and width > symbols + (order == symbols):
+        yield from _cyclic(symbols, width, rows, patience, random)
+    if t > 2 and order == symbols < width - 1 and comb(width, t) <= MAX_ORBIT_SETS:
+        yield from _affine(Field(order), t, width, rows, patience, random)
 
-    def designs(self, t: int, sizes: Sequence[int], rows: int) -> Iterator[Design]:
-        """Designs of fewer than so many rows, for the first columns of these descending sizes.
 
-        Smaller columns are easy to fit in afterwards, and for switches search does as well.
-        """
-        symbols = sizes[0]
-        width = sum(size > max(2, symbols // 2) for size in sizes)
-        if width <= t:
-            return
-        order = next(filter(is_prime_power, count(symbols)))
-        if order**t < rows:
-            yield from self._linear(Geometry(Field(order), t), t, width, rows)
-        if t == 2 and width > symbols + (order == symbols):
-            yield from self._cyclic(symbols, width, rows)
+def _linear(geometry: Geometry, family: Family) -> Design:
+    """The array of a covering perfect hash family (Sherwood, Martirosyan and Colbourn).
 
-    def _linear(self, geometry: Geometry, t: int, width: int, rows: int) -> Iterator[Design]:
-        """Covering perfect hash families (Sherwood, Martirosyan and Colbourn).
+    In a *block* each column is a linear form, and there is a row for each vector. So t columns
+    show everything if their forms are independent in some block. One block is an orthogonal
+    array. Blocks of affine points share their constant rows.
+    """
+    rows: list[tuple[int, ...]] = []
+    for block in family:
+        rows += zip(*(geometry.field.evaluate(geometry.points[p]) for p in block), strict=True)
+    return list(dict.fromkeys(rows))
 
-        In a *block* each column is a linear form, and there is a row for each vector. So t
-        columns show everything if their forms are independent in some block. One block is an
-        orthogonal array. Blocks of affine points share their constant rows.
-        """
-        field = geometry.field
-        order, curve = field.order, geometry.curve()
-        near: list[list[int]] = [curve[:width]]
-        best = near if width <= len(curve) else None
-        if not best and comb(width, t) <= MAX_SETS:
-            for blocks in reversed(range(1, min(8, (rows - 1 - order) // (order**t - order)) + 1)):
-                for points in (geometry.affine, len(geometry.points))[blocks == 1 :]:
-                    family = [
-                        [self._random.randrange(points) for _ in range(width)]
-                        for _ in range(blocks)
-                    ]
-                    family[0][: len(curve) - 1] = curve[:-1]
-                    if self._separate(geometry, t, family, points):
-                        best = family
-                        break
-                else:
+
+def _smallest_family(
+    geometry: Geometry, width: int, rows: int, patience: int, random: Random
+) -> Family | None:
+    order, t = geometry.field.order, geometry.dimension
+    sets, best = comb(width, t), None
+    for blocks in range(min(MAX_BLOCKS, (rows - 1 - order) // (order**t - order)), 0, -1):
+        # Random points leave one set in order**blocks dependent. Search mends only so many.
+        if sets > min(MAX_SETS, 2 * width * blocks * order**blocks):
+            break
+        for points in (geometry.affine, len(geometry.points)):
+            if points**blocks >= width:
+                family = [random.choices(range(points), k=width) for _ in range(blocks)]
+                if _separate(geometry, family, points, patience // 2, random):
+                    best = family
                     break
-        # Fewer columns in one block can be a better start than all of them in two.
-        for family in [best] * bool(best) + [near] * (best is not near and width < 2 * order + 2):
-            design: Design = []
-            for block in family:
-                design += zip(
-                    *(field.evaluate(geometry.points[point]) for point in block), strict=True
-                )
-            yield list(dict.fromkeys(design))
+        else:
+            break
+    return best
 
-    def _separate(self, geometry: Geometry, t: int, family: list[list[int]], points: int) -> bool:
-        """Move one point at a time, until every t columns are independent in some block."""
-        random, columns = self._random, range(len(family[0]))
-        until = self.work + geometry.work + self._patience
 
-        def dependent(block: list[int], chosen: Sequence[int]) -> bool:
-            flat = geometry.span([block[column] for column in chosen[1:]])
-            return flat is None or block[chosen[0]] in flat
+def _separate(geometry: Geometry, family: Family, points: int, work: int, random: Random) -> bool:
+    """Move one point at a time, until every t columns are independent in some block."""
+    t, columns = geometry.dimension, range(len(family[0]))
+    work += geometry.work - len(family) * comb(len(columns), t)
+    dependent = [
+        {
+            each
+            for each in combinations(columns, t)
+            if geometry.is_dependent([block[column] for column in each])
+        }
+        for block in family
+    ]
+    weights: Counter[tuple[int, ...]] = Counter()
+    while failing := sorted(set.intersection(*dependent)):
+        if work < geometry.work:
+            return False
+        weights.update(failing)
+        column, index = random.choice(random.choice(failing)), random.randrange(len(family))
+        block = family[index]
+        flats = {
+            tuple(sorted((column, *rest))): geometry.span([block[other] for other in rest])
+            for rest in combinations((other for other in columns if other != column), t - 1)
+        }
+        costs = [0] * len(geometry.points)
+        for each in set(flats).intersection(*dependent[:index], *dependent[index + 1 :]):
+            for point in flats[each] or ():
+                costs[point] += 1 + weights[each]
+            work -= len(flats[each] or ()) // 6
+        least = min(costs[:points])
+        block[column] = new = random.choice([p for p in range(points) if costs[p] == least])
+        dependent[index].difference_update(flats)
+        dependent[index].update(each for each, flat in flats.items() if not flat or new in flat)
+        work -= 15 + 2 * len(flats) + points // 8
+    return True
 
-        weak = [
-            {each for each in combinations(columns, t) if dependent(block, each)}
-            for block in family
-        ]
-        self.work += len(family) * comb(len(columns), t)
-        weights: Counter[tuple[int, ...]] = Counter()
-        while failing := sorted(set.intersection(*weak)):
-            if self.work + geometry.work > until:
-                return False
-            weights.update(failing)
-            column, index = random.choice(random.choice(failing)), random.randrange(len(family))
-            block, flats = family[index], {}
-            for rest in combinations((other for other in columns if other != column), t - 1):
-                flats[tuple(sorted((column, *rest)))] = geometry.span([block[c] for c in rest])
-            costs = [0] * len(geometry.points)
-            for each in set(flats).intersection(*weak[:index], *weak[index + 1 :]):
-                for point in flats[each] or ():
-                    costs[point] += 1 + weights[each]
-            least = min(costs[:points])
-            block[column] = random.choice([p for p in range(points) if costs[p] == least])
-            weak[index].difference_update(flats)
-            weak[index].update(
-                each for each, flat in flats.items() if flat is None or block[column] in flat
-            )
-            self.work += 15 + 2 * len(flats) + points // 8
-        return True
 
-    def _cyclic(self, symbols: int, width: int, rows: int) -> Iterator[Design]:
-        """The rotations of one starter row (Meagher and Stevens; Lobb and others).
+def _cyclic(symbols: int, width: int, rows: int, patience: int, random: Random) -> Iterator[Design]:
+    """The rotations of one starter row (Meagher and Stevens).
 
-        Columns rotate, and so do all symbols but a few *fixed* ones. Each fixed symbol saves as
-        many rows as there are columns. Their pairs with each other are left to the builder.
-        """
-        best = None
-        for fixed in range(1, symbols - 1):
-            cycle = symbols - fixed
-            if width * cycle + fixed**2 < rows:
-                starter = self._starter(width, cycle, fixed)
-                if not starter:
-                    break
-                best = [
-                    [s if s >= cycle else (s + shift) % cycle for s in starter[at:] + starter[:at]]
-                    for at in range(width)
-                    for shift in range(cycle)
-                ]
-        if best:
-            yield best
-
-    def _starter(self, width: int, cycle: int, fixed: int) -> list[int] | None:
-        """A row that has, at each distance, every difference and each fixed symbol both ways."""
-        random, symbols = self._random, range(cycle + fixed)
-        places = fixed * min(fixed, 2)
-        if width - places - 1 < cycle:
-            return None
-        # The orbit of a pair: a difference, a fixed symbol on the left or right, or neither.
-        kinds = cycle + 2 * fixed
-        orbit = [
-            [
-                (kinds if b >= cycle else a)
-                if a >= cycle
-                else b + fixed
-                if b >= cycle
-                else (b - a) % cycle
-                for b in symbols
+    Columns rotate, and so do all symbols but a few *fixed* ones. Each fixed symbol saves as many
+    rows as there are columns. Their pairs with each other are left to the builder.
+    """
+    best = None
+    for fixed in range(1, symbols - 1):
+        cycle = symbols - fixed
+        if width * cycle + fixed**2 < rows:
+            starter = find_starter(width, cycle, fixed, patience, random)
+            if not starter:
+                break
+            best = [
+                [s if s >= cycle else (s + shift) % cycle for s in starter[at:] + starter[:at]]
+                for at in range(width)
+                for shift in range(cycle)
             ]
-            for a in symbols
-        ]
-        row = [cycle + place % fixed for place in range(places)]
-        row += random.choices(range(cycle), k=width - places)
-        random.shuffle(row)
-        distances = range(1, width // 2 + 1)
-        seen = [[0] * kinds + [width] for _ in range(width // 2 + 1)]
-        weights = [[1] * (kinds + 1) for _ in seen]
-        for distance in distances:
-            for place in range(width):
-                seen[distance][orbit[row[place - distance]][row[place]]] += 1
+    if best:
+        yield best
 
-        def change(place: int, new: int) -> int:
-            """Set one symbol. Gives the change in the weight of the missing orbits."""
-            old, cost = row[place], 0
-            for distance in distances:
-                counts, weight = seen[distance], weights[distance]
-                left, right = orbit[row[place - distance]], row[place + distance - width]
-                for lost, won in ((left[old], left[new]), (orbit[old][right], orbit[new][right])):
-                    counts[lost] -= 1
-                    if not counts[lost]:
-                        cost += weight[lost]
-                    if not counts[won]:
-                        cost -= weight[won]
-                    counts[won] += 1
-            row[place] = new
-            return cost
 
-        until = self.work + self._patience
-        while missing := [
-            (d, kind) for d in distances for kind in range(kinds) if not seen[d][kind]
-        ]:
-            if self.work > until:
-                return None
-            distance, kind = random.choice(missing)
-            weights[distance][kind] += 1
-            for _ in range(width):
-                place, other = random.randrange(width), random.randrange(width)
-                old = row[place]
-                edits = [(place, random.randrange(cycle))]
-                if old >= cycle or row[other] >= cycle:
-                    edits = [(place, row[other]), (other, old)]
-                undo = [(at, row[at]) for at, _ in edits]
-                if sum(change(*edit) for edit in edits) > 0:
-                    for edit in undo:
-                        change(*edit)
-            self.work += width * (4 + width // 2)
-        return row
+def _affine(
+    field: Field, t: int, width: int, rows: int, patience: int, random: Random
+) -> Iterator[Design]:
+    """The images of as few base rows as can be found, under the maps x -> ax + b."""
+    group = [[plus[x] for x in times] for times in field.times[1:] for plus in field.plus]
+    search = OrbitSearch(group, t, width, (rows - 1 - field.order) // len(group), random)
+    best = None
+    while search.rows and search.complete(patience):
+        best = [[image[symbol] for symbol in row] for row in search.rows for image in group]
+        search.drop_row()
+    if best:
+        yield [[symbol] * width for symbol in range(field.order)] + best

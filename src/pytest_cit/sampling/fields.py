@@ -58,6 +58,7 @@ class Geometry:
 
     def __init__(self, field: Field, dimension: int) -> None:
         self.field = field
+        self.dimension = dimension
         #: Scaled so that the first coordinate other than 0 is 1. The affine ones come first.
         self.points: list[Vector] = [
             (*[0] * zeros, 1, *rest)
@@ -75,10 +76,10 @@ class Geometry:
 
     def curve(self) -> list[int]:
         """Points in general position, one more than the field has elements (Bush's array)."""
-        dimension, points = len(self.points[0]), []
+        points = []
         for times in self.field.times:
             powers = [1]
-            while len(powers) < dimension:
+            while len(powers) < self.dimension:
                 powers.append(times[powers[-1]])
             points.append(self._numbers[tuple(powers)])
         return [*points, len(self.points) - 1]
@@ -90,6 +91,10 @@ class Geometry:
             flat, last = self.span(key[:-1]), key[-1]
             self._spans[key] = None if flat is None or last in flat else self._join(flat, last)
         return self._spans[key]
+
+    def is_dependent(self, points: Sequence[int]) -> bool:
+        flat = self.span(points[1:])
+        return flat is None or points[0] in flat
 
     def _join(self, flat: frozenset[int], point: int) -> frozenset[int]:
         plus, vector = self.field.plus, self.points[point]

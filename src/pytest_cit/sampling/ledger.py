@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import compress
 
-from pytest_cit.sampling.bits import bitset, columns, from_flags, members, union
+from pytest_cit.sampling.bits import bitset, columns, from_flags, members, overlap, union
 from pytest_cit.sampling.layers import Interaction, Layer, Lift
 
 
@@ -41,25 +41,14 @@ class Ledger:
     def _open_account(self, layer: Layer, lifted: list[int]) -> None:
         alone = [0] * len(self.rows)
         for literal, wanted in layer.wanted.items():
-            once = self._covered_once(literal, lifted) & wanted
+            ever, twice = overlap(compress(lifted, self._flags[literal]))
+            once = (ever ^ twice) & wanted
             for index in members(self.holders[literal]) if once else ():
                 if own := once & lifted[index]:
                     self.loss[index][literal] += own.bit_count()
                     alone[index] += own.bit_count()
         for index, count in enumerate(alone):
             self.alone[index] += count // layer.size
-
-    def _covered_once(self, literal: int, lifted: list[int]) -> int:
-        ever = twice = 0
-        for rests in compress(lifted, self._flags[literal]):
-            twice |= ever & rests
-            ever |= rests
-        return ever ^ twice
-
-    def scarce(self, layer: Layer, literal: int) -> int:
-        """The rests of the literal's wanted interactions that exactly one row covers."""
-        lifted = self._rests[self._layers.index(layer)]
-        return self._covered_once(literal, lifted) & layer.wanted[literal]
 
     def weight(self, interaction: Interaction) -> int:
         return self._weights[interaction[0]].get(interaction[1:], 1)
@@ -96,13 +85,11 @@ class Ledger:
             wanted = layer.wanted.get(literal)
             if not wanted:
                 continue
-            ever = twice = 0
-            for rests in compress(lifted, self._flags[literal]):
-                twice |= ever & rests
-                ever |= rests
+            _, twice = overlap(compress(lifted, self._flags[literal]))
             affected = wanted & lifts[index].move(row)
             numbers = members(affected ^ (affected & twice))
-            self.work += 3 + len(numbers) + others.bit_count() * (layer.rest_count + 2500) // 20000
+            passes = 3 * others.bit_count() + 6 * len(numbers)
+            self.work += 3 + len(numbers) // 2 + passes * (layer.rest_count + 5000) // 110_000
             for rest in map(layer.rests.__getitem__, numbers):
                 sharers = others
                 for other in rest:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from math import isqrt
 from random import Random
 
@@ -13,10 +14,14 @@ from pytest_cit.sampling.bits import bitset
 from pytest_cit.sampling.bounds import Refuter, free_switch_bound
 from pytest_cit.sampling.building import Builder
 from pytest_cit.sampling.cliques import Cliques
+from pytest_cit.sampling.designs import designs
+from pytest_cit.sampling.layers import Layer
 from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.shrinking import Shrinker
 
-MIN_WORK, MAX_WORK = 80_000, 16_000_000
+MIN_WORK, MAX_WORK = 160_000, 16_000_000
+#: With a wider gap between size and bound, the solver seldom closes it.
+NEAR = 3
 
 
 class Search:
@@ -73,10 +78,19 @@ class Search:
     def _minimal(self) -> bool:
         return len(self.rows) <= self.lower_bound
 
+    @property
+    def _proof_work(self) -> int:
+        return self._cliques.work + self._refuter.work
+
     def _allowance(self) -> int:
-        """The work for an effort of 1. It grows with the root of interactions times rows."""
-        size = sum(layer.count() * (layer.size - 1) ** 2 for layer in self._problem.layers)
-        return min(MIN_WORK + 220 * isqrt(size * len(self.rows)), MAX_WORK)
+        """The work for an effort of 1. It grows as (interactions * rows**2) ** (3/8)."""
+        layer = self._main_layer
+        size = sum(layer.count() for layer in self._problem.layers) * len(self.rows) ** 2
+        return min(max(200 * layer.size * isqrt(isqrt(isqrt(size**3))), MIN_WORK), MAX_WORK)
+
+    @cached_property
+    def _main_layer(self) -> Layer:
+        return max(self._problem.layers, key=Layer.count)
 
     def improve(self, effort: float) -> None:
         """Lower the size and raise the bound, until they meet or the work is done."""
@@ -84,15 +98,17 @@ class Search:
             return
         budget = int(effort * self._allowance())
         turn = min(budget // 40, 200_000) + 1
+        # A design is smaller at first, but the greedy array has more slack. So they race.
         shrinker = self._shrinker
-        for rival in self._designed_starts(budget):
+        for rival in self._designed_starts(budget // 6):
             for runner in (shrinker, rival):
-                while runner.ledger.work < budget // 8 and not self._minimal:
-                    if not self._shrink(runner, turn) and runner.stalled > budget // 20:
-                        break
-            budget -= min(rival.ledger.work, shrinker.ledger.work)
-            shrinker = min(shrinker, rival, key=lambda runner: runner.size)
-        while not self._minimal and shrinker.ledger.work < budget:
+                while runner.stalled < budget // 20 and runner.ledger.work < budget // 6:
+                    if self._minimal:
+                        return
+                    self._shrink(runner, turn)
+            shrinker, loser = sorted((shrinker, rival), key=lambda runner: runner.size)
+            budget -= loser.ledger.work
+        while not self._minimal and shrinker.ledger.work + self._proof_work < budget:
             if not self._shrink(shrinker, turn):
                 self._raise_bound(shrinker.ledger.work // 5, turn)
         if not self._minimal and not self._cliques.work:
@@ -111,24 +127,21 @@ class Search:
         if cliques.work < share:
             cliques.round(self.rows)
             self.lower_bound = max(self.lower_bound, len(cliques.best))
+        if len(self.rows) > self.lower_bound + NEAR:
+            share //= 4
         while (
             not self._minimal
             and refuter.enough is None
-            and refuter.work + refuter.cost(self.lower_bound) < share
+            and refuter.work + 3 * refuter.cost(self.lower_bound) < share
         ):
             self.lower_bound += refuter.refutes(self.lower_bound, cliques.best, turn)
 
-    def _designed_starts(self, budget: int) -> Iterator[Shrinker]:
+    def _designed_starts(self, patience: int) -> Iterator[Shrinker]:
         """Arrays built on designs for the largest features of the largest layer."""
-        from pytest_cit.sampling.designs import Designer
-
-        problem = self._problem
-        layer = max(problem.layers, key=lambda layer: layer.count())
-        domains = problem.domains_in(layer)
-        if not 1 < layer.size < len(domains):
+        t, domains = self._main_layer.size, self._problem.domains_in(self._main_layer)
+        if not 1 < t < len(domains):
             return
-        designer = Designer(self._random, budget // 6)
-        for design in designer.designs(layer.size, list(map(len, domains)), len(self.rows)):
+        for design in designs(t, list(map(len, domains)), len(self.rows), patience, self._random):
             wishes = [
                 [
                     domain[symbol]

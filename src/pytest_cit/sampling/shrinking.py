@@ -5,17 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from random import Random
+from typing import TypeAlias
 
 from pytest_cit.sampling.bits import bitset, members
 from pytest_cit.sampling.layers import Interaction
 from pytest_cit.sampling.ledger import Ledger
 from pytest_cit.sampling.problem import Problem
 
-MAX_CANDIDATES = 64
-TABU = 1
-JUMP = 0.3
-MENDS = 6
+#: The most rows that a step scores, and that it tries to mend.
+MAX_CANDIDATES, MAX_MENDS = 64, 6
+#: For a target that excludes many literals, only the rows nearest to it are worth scoring.
+MANY_LITERALS, NEAREST = 60, 16
+#: The share of the steps that try any row, however far from the target.
 FAR = 0.05
+#: A target that would need more tries than this to outweigh its best edit gains weight faster.
+PATIENCE = 12
+
+#: A score, the index of a row, and its new literals.
+_Edit: TypeAlias = tuple[int, int, int]
+_NO_EDIT = (0, 0, 0)
 
 
 class Shrinker:
@@ -36,14 +44,13 @@ class Shrinker:
         self._locks = locks
         self.ledger = Ledger(problem.layers, rows, logic.width)
         self._alive = (1 << len(rows)) - 1
-        self._recent: list[int] = []
+        self._just_edited = 0
         self._clauses: list[list[tuple[int, tuple[int, ...]]]] = [[] for _ in range(logic.width)]
         for clause in logic.long_clauses:
             entry = (bitset(clause), clause)
             for literal in clause:
                 self._clauses[literal].append(entry)
         self._fragile = bitset(literal for literal, found in enumerate(self._clauses) if found)
-        self.steps = 0
 
     def rows(self) -> list[int]:
         return [row for row in self.ledger.rows if row]
@@ -86,73 +93,86 @@ class Shrinker:
         return True
 
     def _step(self) -> None:
-        ledger, logic, random = self.ledger, self._logic, self._random.random
-        self.steps += 1
-        target = list(ledger.missing)[int(random() * len(ledger.missing))]
-        weight = ledger.weight(target) + 1
-        ledger.reweigh(target, weight)
+        ledger, logic = self.ledger, self._logic
+        target = self._random.choice(list(ledger.missing))
         implied = logic.closure(target)
         excluded = logic.negated(implied)
-        candidates = self._candidates(target)
-        scores = self._scores(candidates, implied, excluded)
-        best, best_score = None, 0.0 if not JUMP else 1e18
-        for score, _, index in sorted(scores)[:MENDS]:
-            if score > best_score or (best and score == best_score):
-                break
-            row = ledger.rows[index]
-            new, extra = (row | implied) ^ (row & excluded), 0
-            if row & excluded & self._fragile:
-                new, extra = self._mend(index, new, implied)
-            if new and score + extra <= best_score and self._respects_pins(index, new):
-                best, best_score = (index, new), score + extra
-        if best and best_score > 0:
-            raised = int(best_score * JUMP)
-            ledger.reweigh(target, weight + raised)
-            if raised < best_score:
-                best = None
-        if best:
-            ledger.replace(*best)
-            self._recent = [best[0], *self._recent][:TABU]
-        elif not scores or random() < 0.02:
-            self._recent = []
+        scores = self._losses(self._candidates(target, excluded), excluded)
+        self._subtract_gains(scores, implied, excluded)
+        score, index, new = self._best_edit(scores, implied, excluded)
+        ledger.reweigh(target, ledger.weight(target) + 1 + max(0, score - PATIENCE) // 3)
+        if new and score <= 1:
+            ledger.replace(index, new)
+            self._just_edited = 1 << index
+        elif not new or self._random.random() < 0.02:
+            self._just_edited = 0
 
-    def _candidates(self, target: Interaction) -> int:
+    def _candidates(self, target: Interaction, excluded: int) -> int:
         """The rows to try: as a rule, those that lack only one of the target's literals."""
-        allowed = self._alive & ~bitset(self._recent)
+        ledger = self.ledger
+        allowed = self._alive & ~self._just_edited
         lack_none, lack_one = allowed, 0
         for literal in target:
-            holders = self.ledger.holders[literal]
+            holders = ledger.holders[literal]
             lack_one = (lack_one & holders) | (lack_none & ~holders)
             lack_none &= holders
         rows = lack_one if lack_one and self._random.random() > FAR else allowed
         while rows.bit_count() > MAX_CANDIDATES:
             rows = rows & self._random.getrandbits(rows.bit_length()) or rows
+        if (excluded & ledger.literals).bit_count() > MANY_LITERALS:
+            indexes = members(rows)
+            indexes.sort(key=lambda index: (ledger.rows[index] & excluded).bit_count())
+            ledger.work += len(indexes) * (self._logic.width + 2000) // 10000
+            rows = bitset(indexes[:NEAREST])
         return rows
 
-    def _scores(self, candidates: int, implied: int, excluded: int) -> list[tuple[int, float, int]]:
-        """For each candidate, the weight lost less the weight gained, and a tie-breaker."""
-        ledger, random = self.ledger, self._random.random
-        holders, loss = ledger.holders, ledger.loss
-        displaced = members(excluded & ledger.literals)
-        losses = itemgetter(0, 0, *displaced)
-        scores = {index: sum(losses(loss[index])) for index in members(candidates)}
-        work = 12 + len(scores) * (len(displaced) + 30) // 50 + len(ledger.missing) // 12
-        shared = 0
+    def _losses(self, candidates: int, excluded: int) -> dict[int, int]:
+        """For each candidate, the weight that it covers alone with the excluded literals."""
+        loss = self.ledger.loss
+        displaced = members(excluded & self.ledger.literals)
+        # No row has literal 0, which only makes sure that the getter gives a tuple.
+        cells = itemgetter(0, *displaced or [0])
+        losses = {index: sum(cells(loss[index])) for index in members(candidates)}
+        self.ledger.work += 10 + len(losses) * (len(displaced) + 150) // 100 + len(displaced) // 4
+        return losses
+
+    def _subtract_gains(self, scores: dict[int, int], implied: int, excluded: int) -> None:
+        """Take off each row's score the weight of the missing interactions it would cover."""
+        ledger, candidates = self.ledger, bitset(scores)
+        holders, everywhere = ledger.holders, 0
         for interaction, literals in ledger.missing.items():
             if literals & implied and not literals & excluded:
-                work += 1
+                ledger.work += 2
                 gainers = candidates
                 for literal in interaction:
                     if not implied >> literal & 1:
                         gainers &= holders[literal]
                 if gainers == candidates:
-                    shared += ledger.weight(interaction)
+                    everywhere += ledger.weight(interaction)
                 elif gainers:
                     weight = ledger.weight(interaction)
                     for index in members(gainers):
                         scores[index] -= weight
-        ledger.work += work
-        return [(score - shared, random(), index) for index, score in scores.items()]
+        ledger.work += len(ledger.missing) // 30
+        for index in scores:
+            scores[index] -= everywhere
+
+    def _best_edit(self, scores: dict[int, int], implied: int, excluded: int) -> _Edit:
+        """Mending only adds to a score, so rows are tried in order until none can be better."""
+        indexes = list(scores)
+        cut = int(self._random.random() * len(indexes))
+        best = _NO_EDIT
+        for index in sorted(indexes[cut:] + indexes[:cut], key=scores.__getitem__)[:MAX_MENDS]:
+            score, row = scores[index], self.ledger.rows[index]
+            if best[2] and score >= best[0]:
+                break
+            new = (row | implied) ^ (row & excluded)
+            if row & excluded & self._fragile:
+                new, further = self._mend(index, new, implied)
+                score += further
+            if new and (score < best[0] or not best[2]) and self._respects_pins(index, new):
+                best = (score, index, new)
+        return best
 
     def _mend(self, index: int, new: int, fixed: int) -> tuple[int, int]:
         """Repair the long clauses that an edit broke, without undoing what is fixed.
@@ -164,7 +184,7 @@ class Shrinker:
         lost = members(ledger.rows[index] & ~new & self._fragile)
         while lost:
             clauses = self._clauses[lost.pop()]
-            ledger.work += 1 + len(clauses) // 12
+            ledger.work += 1 + len(clauses) // 40
             for literals, clause in clauses:
                 if literals & new:
                     continue
@@ -174,7 +194,7 @@ class Shrinker:
                         displaced = members(logic.excluded[literal] & new)
                         cost = sum(map(loss.__getitem__, displaced))
                         options.append((cost, self._random.random(), literal, displaced))
-                ledger.work += 2 + 2 * len(options)
+                ledger.work += 2 + 8 * len(options)
                 if not options:
                     return 0, 0
                 cost, _, literal, displaced = min(options)
