@@ -42,10 +42,10 @@ class Project:
         return self.pytester.runpytest_subprocess(*args, timeout=120)
 
     def cit(self, *args, t=2):
-        """Run an array. The result has the JSON report as ``report``, if one was written."""
+        """Run an array, with no probes unless asked. The result has the JSON as ``report``."""
         path = self.path / "report.json"
         path.unlink(missing_ok=True)
-        result = self.run(f"--cit-t={t}", f"--cit-report={path}", *args)
+        result = self.run(f"--cit-t={t}", f"--cit-report={path}", "--cit-probes=0", *args)
         result.report = json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
         return result
 
@@ -60,6 +60,11 @@ def project(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p cit")
     monkeypatch.setenv("COLUMNS", "120")
-    for name in ("CI", "PYTHONDONTWRITEBYTECODE", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT"):
+    for name in (
+        "CI",
+        "PYTHONDONTWRITEBYTECODE",
+        "PYTEST_XDIST_WORKER",
+        "PYTEST_XDIST_WORKER_COUNT",
+    ):
         monkeypatch.delenv(name, raising=False)
     return Project(pytester)

@@ -20,6 +20,7 @@ _COMMANDS = {
     "suggest": "Find small changes to given products that raise coverage most.",
     "guards": "List the branches that the source guards with features.",
     "init": "Draft a model from the source.",
+    "machine": "Check a state machine, compare its paths across products, or draw it.",
     "compose": "Compose tests for a product from single-feature variants.",
 }
 

@@ -10,6 +10,7 @@ import pickle
 import re
 import subprocess
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
@@ -154,6 +155,15 @@ def build(product: Product, folder: Path, log: IO[bytes]) -> str | None:
     )
     importlib.invalidate_caches()
     return f"the build failed with exit status {status}: {command}" if status else None
+
+
+def build_or_raise(product: Product, folder: Path) -> None:
+    if product.model.build is not None:
+        with tempfile.TemporaryFile() as log:
+            if problem := build(product, folder, log):
+                log.seek(0)
+                output = log.read().decode(errors="replace")
+                raise CitError(f"product {product.id}: {problem}\n{output}")
 
 
 def check_hidden(product: Product) -> None:

@@ -31,6 +31,7 @@ from pytest_cit.running.settings import Settings
 from pytest_cit.running.surveying import Surveyor
 from pytest_cit.sampling import Goal
 
+_DURATIONS = "cit/seconds"
 _GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -179,7 +180,11 @@ class Controller:
         self.replay, known = Replay(session), set(self.goals())
         try:
             with self.runner.catching_interrupts():
-                self.run(map(self.picks.job, plan.products), "plan")
+                self.runner.durations = ids.cached(self.config, _DURATIONS)
+                runs = self.run(map(self.picks.job, plan.products), "plan")
+                if self.covering:
+                    timed = {run.job.product.id: run.results.seconds for run in runs}
+                    ids.store(self.config, _DURATIONS, timed, len(timed))
                 # Products collect different tests, and a new test may bring a new binding.
                 while self.covering and not plan.partial and not self.runner.stopping:
                     if not (new := [goal for goal in self.goals() if goal not in known]):
@@ -193,6 +198,7 @@ class Controller:
             session.testscollected = self.replay.started
             self.runner.stop()
             self.runner.drain()
+            measuring.hand_over(self.config)
         if self.runner.interruption is not None:
             raise KeyboardInterrupt(self.runner.interruption)
         if session.shouldfail:
@@ -275,8 +281,10 @@ class Controller:
         report.sections += [
             Section(key, list(lines)) for key, lines in self.census.sections.items()
         ]
+        covering = [results.product for results in self.results if results.covers]
+        report.lines = measuring.partial_lines(self.config, [product.id for product in covering])
         with usage_errors():
-            self.planner.annotate(report, [r.product for r in self.results if r.covers])
+            self.planner.annotate(report, covering)
             for extension in self.extensions:
                 extension.annotate(report)
         report.exit_status = int(session.exitstatus)

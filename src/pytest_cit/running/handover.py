@@ -4,5 +4,6 @@ Not an environment variable: that has a size limit, and a pytest that a test sta
 inherit it.
 """
 
-#: A pickled Job and whether this is a worker, set before pytest starts and taken by the plugin.
+#: A pickled Job with, for a worker, the place of the process that started it. It is set before
+#: pytest starts, and taken by the plugin.
 job: bytes | None = None

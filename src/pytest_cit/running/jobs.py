@@ -40,7 +40,7 @@ class Job:
     gated: bool = False
     #: Wait for each event to be shown, because the tests write to the terminal too.
     lockstep: bool = False
-    #: The file that declares the model.
+    #: Where below the rootdir the model was found; None if the user named it.
     source: Path | None = None
     #: The job's scratch folder. None in a run of one product, which has no controller.
     folder: Path | None = None

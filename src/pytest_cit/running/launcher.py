@@ -106,7 +106,7 @@ def _run(launch: Launch, folder: Path) -> NoReturn:
         sys.exit(0)
     # Before pytest loads its plugins, which may look for a hidden module.
     applying.hide_modules(product, patch)
-    handover.job = pickle.dumps((launch.job, False))
+    handover.job = pickle.dumps((launch.job, None))
     sys.argv[:] = ["pytest", *launch.args]
     with measuring.as_the_controller_does(launch.coverage, folder):
         status = pytest.main(launch.args)

@@ -8,17 +8,20 @@ from __future__ import annotations
 
 import sqlite3
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from coverage import Coverage
+    from coverage import Coverage, CoverageData
 
 _DATA = ".coverage"
+_CONTEXT = "cit:"
+_GATHERED = pytest.StashKey["CoverageData"]()
 #: What ``coverage run`` can set on its command line.
 _OPTIONS = ("branch", "concurrency", "context", "cover_pylib", "include", "omit", "source", "timid")
 
@@ -69,21 +72,55 @@ def expect_gaps() -> None:
         coverage.set_option("run:disable_warnings", disabled + more)
 
 
-def merge(folder: Path, product_id: str) -> None:
-    """Add a job's data to the controller's, with the product leading each context."""
-    coverage = _running()
-    if coverage is None:
-        return
-    from coverage import CoverageData
-
+def gather(config: pytest.Config, folder: Path, product_id: str) -> None:
+    """Take in a job's data, with the product leading each context."""
     for path in folder.glob(f"{_DATA}*"):
+        from coverage import CoverageData
+
         try:
             # The schema is documented, and the API cannot rename a context.
             with closing(sqlite3.connect(path)) as database, database:
                 rename = "UPDATE context SET context = rtrim(? || '|' || context, '|')"
-                database.execute(rename, [f"cit:{product_id}"])
+                database.execute(rename, [f"{_CONTEXT}{product_id}"])
         except sqlite3.DatabaseError:
             continue  # the job was killed while it wrote, and has failed for that
-        data = CoverageData(path)
-        data.read()
-        coverage.get_data().update(data)
+        measured = CoverageData(path)
+        measured.read()
+        config.stash.setdefault(_GATHERED, CoverageData(folder.parent / _DATA)).update(measured)
+
+
+def data(config: pytest.Config) -> CoverageData | None:
+    """What the jobs have measured so far, if anything."""
+    return config.stash.get(_GATHERED, None)
+
+
+def hand_over(config: pytest.Config) -> None:
+    """Give the jobs' data to whoever measures the controller, to save and report as its own."""
+    coverage, gathered = _running(), data(config)
+    if coverage is not None and gathered is not None:
+        coverage.get_data().update(gathered)
+
+
+def partial_lines(config: pytest.Config, ids: Sequence[str]) -> dict[str, dict[str, list[str]]]:
+    """For each file, the lines that some of these products reach and some do not."""
+    gathered, files = data(config), {}
+    if gathered is None:
+        return {}
+    for name in sorted(gathered.measured_files()):
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for line, contexts in sorted(gathered.contexts_by_lineno(name).items()):
+            seen = {context.removeprefix(_CONTEXT).partition("|")[0] for context in contexts}
+            reaching = tuple(id for id in ids if id in seen)
+            if line > 0 and 0 < len(reaching) < len(ids):
+                groups.setdefault(reaching, []).append(line)
+        if groups:
+            path = Path(name)
+            shown = path.relative_to(config.rootpath) if config.rootpath in path.parents else path
+            files[shown.as_posix()] = {_ranges(lines): list(key) for key, lines in groups.items()}
+    return files
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    """Sorted line numbers as ``12-14, 20``."""
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(lines), lambda p: p[1] - p[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -10,6 +10,7 @@ import pytest
 
 from pytest_cit.model import Product
 from pytest_cit.reports.results import FAILURES, Failure, Origin, Outcome, Status
+from pytest_cit.running import redacting
 
 #: A test has several reports. Its outcome is the one that stands last here.
 _RANKS: tuple[Outcome, ...] = (
@@ -50,7 +51,7 @@ class Results:
         if outcome and (before is None or _RANKS.index(outcome) > _RANKS.index(before)):
             self.outcomes[nodeid] = outcome
             if outcome in FAILURES:
-                self.failures[nodeid] = _failure(report, root)
+                self.failures[nodeid] = _failure(self.product, report, root)
 
     def ran(self, nodeid: str) -> bool:
         """Did this test exercise the product? A skip, or a file that did not import, did not."""
@@ -81,14 +82,18 @@ def _outcome(report: pytest.TestReport | pytest.CollectReport) -> Outcome | None
     return None
 
 
-def _failure(report: pytest.TestReport | pytest.CollectReport, root: Path) -> Failure:
+def _failure(
+    product: Product, report: pytest.TestReport | pytest.CollectReport, root: Path
+) -> Failure:
     details = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is None:
-        return Failure(headline(details), details)
+        return redacting.failure(product, headline(details), details)
     path = Path(crash.path)
     where = path.relative_to(root).as_posix() if root in path.parents else crash.path
-    return Failure(crash.message.partition("\n")[0], details, f"{where}:{crash.lineno}")
+    return redacting.failure(
+        product, crash.message.partition("\n")[0], details, f"{where}:{crash.lineno}"
+    )
 
 
 def headline(text: str) -> str:

@@ -6,7 +6,6 @@ import enum
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ import pytest
 from pytest_cit import formats
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
-from pytest_cit.running import applying, fixtures, handover, ids, measuring
+from pytest_cit.running import applying, fixtures, handover, ids, measuring, workers
 from pytest_cit.running import settings as settings_module
 from pytest_cit.running.child import Child
 from pytest_cit.running.jobs import Job
@@ -24,7 +23,6 @@ from pytest_cit.running.picking import Picks
 from pytest_cit.running.selecting import Selector, usage_errors
 from pytest_cit.running.settings import Settings
 from pytest_cit.running.startup.pytest_cit_hiding import is_among
-from pytest_cit.running.workers import Worker, Workers
 
 NO_MODEL = (
     "none was found. Write cit.yaml in the rootdir, [tool.pytest-cit] in pyproject.toml or a "
@@ -49,12 +47,15 @@ def choose(config: pytest.Config, args: list[str], sources: Sequence[Path]) -> R
     with usage_errors():
         if handover.job is None:
             return _as_the_users_process(config, args, sources, patch)
-        job, is_worker = pickle.loads(handover.job)
+        job, starter = pickle.loads(handover.job)
         handover.job = None
+        if job.product.model.build and starter not in (None, workers.place(config)):
+            applying.set_environment(job.product, patch)
+            workers.build_once(config, job.product)
         # A child has the product's arguments on its command line, and its workers get that.
         selector = _take_on(config, job, patch, args if job.folder is None else None)
-        if is_worker:
-            config.pluginmanager.register(Worker(job), "cit-worker")
+        if starter is not None:
+            config.pluginmanager.register(workers.Worker(job), "cit-worker")
             return Role.WORKER
         measuring.redirect_pytest_cov(config, job.folder, patch)
         config.pluginmanager.register(Child(config, job, job.folder, selector.survey), "cit-child")
@@ -74,7 +75,7 @@ def _take_on(
     selector = Selector(config, job, patch)
     config.pluginmanager.register(selector, "cit-selector")
     config.pluginmanager.register(fixtures, "cit-fixtures")
-    config.pluginmanager.register(Workers(job), "cit-workers")
+    config.pluginmanager.register(workers.Workers(config, job), "cit-workers")
     if job.product.model.variants:
         from pytest_cit.running import composing
 
@@ -136,10 +137,7 @@ def _as_single(
     product = job.product
     heading = showing.describe(product, 500)
     applying.set_environment(product, patch)
-    with tempfile.TemporaryFile() as log:
-        if problem := applying.build(product, config.rootpath, log):
-            log.seek(0)
-            raise CitError(f"product {heading}: {problem}\n{log.read().decode(errors='replace')}")
+    applying.build_or_raise(product, config.rootpath)
     _unload(product, loaded)
     selector = _take_on(config, job, patch, args)
     config.pluginmanager.register(Single(selector, settings, heading), "cit-single")
@@ -162,21 +160,23 @@ def _original_path(config: pytest.Config) -> list[str]:
 def _find_model(
     config: pytest.Config, settings: Settings, sources: Sequence[Path]
 ) -> tuple[Model | None, Path | None]:
+    """The model, and the file that it was found in, relative to the rootdir."""
+
     def shown(path: Path) -> Path:
         folder = Path.cwd()
         return Path(os.path.relpath(path)) if folder in path.parents else path
 
     if settings.model is not None:
-        return formats.load(shown(settings.model)), settings.model.resolve()
+        return formats.load(shown(settings.model)), None
     found = {}
-    for path in map(shown, sources):
-        is_yaml = path.suffix in (".yaml", ".yml")
-        if model := formats.load(path) if is_yaml else formats.declared(path):
-            found[path] = model
+    for path in sources:
+        read = formats.load if path.suffix in (".yaml", ".yml") else formats.declared
+        if model := read(shown(path)):
+            found[path.relative_to(config.rootpath)] = model
     if len(found) > 1:
         places = " and ".join(map(str, found))
         raise CitError(f"a model is declared in {places}; keep one, or choose with --cit-model")
-    return next(((model, path.resolve()) for path, model in found.items()), (None, None))
+    return next(((model, path) for path, model in found.items()), (None, None))
 
 
 def _chosen(config: pytest.Config, model: Model, settings: Settings) -> Product:

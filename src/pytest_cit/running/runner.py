@@ -9,9 +9,10 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,8 @@ class Runner:
         #: Gives a job its last settings, at the moment when it starts.
         self.finalize: Callable[[Job], Job] = lambda job: job
         self.notes: list[str] = []
+        #: The seconds that each product took last time, by id.
+        self.durations: Mapping[str, float] = {}
         #: No more processes are started.
         self.stopping = False
         #: Why the user ended the run, if they did.
@@ -78,7 +81,10 @@ class Runner:
     def run(self, jobs: Iterable[Job]) -> list[Run]:
         """Queue the jobs. Iterate over each run to follow it, or call its ``finish``."""
         runs = [Run(self, job) for job in jobs]
-        self._queue.extend(runs)
+        # The longest first, so that none is left to run alone at the end; a new one may be long.
+        self._queue.extend(
+            sorted(runs, key=lambda run: -self.durations.get(run.job.product.id, inf))
+        )
         return runs
 
     def attempt(self, run: Run) -> Attempt | None:

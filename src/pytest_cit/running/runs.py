@@ -14,7 +14,7 @@ import pytest
 
 from pytest_cit.reports.nodeids import tag
 from pytest_cit.reports.results import Failure, Outcome
-from pytest_cit.running import measuring
+from pytest_cit.running import measuring, redacting
 from pytest_cit.running.jobs import GO_ON, LOG, STOP, Event, Job, Purpose, Survey
 from pytest_cit.running.results import Results, headline
 
@@ -90,7 +90,7 @@ class Run:
             assert attempt.ended is not None
             self.results.seconds += attempt.ended - attempt.started
             if self.job.purpose is Purpose.TEST:
-                measuring.merge(attempt.folder, self.job.product.id)
+                measuring.gather(self.runner.config, attempt.folder, self.job.product.id)
             go_on = yield from self._conclude(attempt)
             self.runner.discard(attempt)
             self.attempt = None
@@ -214,7 +214,7 @@ class Run:
             results.failure = Failure(explained)
         if failure := results.failure:
             message = failure.message + (f"; {left} of its tests did not run" if left else "")
-            results.failure = Failure(message, failure.details or log)
+            results.failure = redacting.failure(results.product, message, failure.details or log)
             self.output = ""
         return False
 

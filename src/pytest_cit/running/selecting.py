@@ -88,8 +88,10 @@ class Selector:
 
     def _is_too_deep(self, conftest: Path) -> bool:
         """Was this conftest's model passed over, although the user named no other?"""
-        named = self.config.known_args_namespace.cit_model or self.config.getini("cit_model")
-        return not named and conftest.resolve() != self.job.source
+        source = self.job.source
+        return (
+            source is not None and conftest.resolve() != (self.config.rootpath / source).resolve()
+        )
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
