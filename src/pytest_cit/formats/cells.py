@@ -1,0 +1,92 @@
+"""What a cell of a product table says about a feature."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+
+from pytest_cit.errors import CitError, Place, did_you_mean
+from pytest_cit.model import Feature, Value, label
+
+TICKS = frozenset({"x", "✓", "✔", "☑"})
+ON = TICKS | {"true", "1", "1.0", "on", "yes", "y", "+"}
+DASHES = frozenset({"-", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"})
+OFF = DASHES | {"false", "0", "0.0", "off", "no", "n", "☐"}
+OPEN = frozenset({"", "?", "*"})
+_NO_VALUE = DASHES | {"null", "none", "n/a"}
+
+_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[-+]?\d{1,2})?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def unguard(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
+    return text[1:].strip() if text.startswith("'") else text
+
+
+def mark(text: str) -> str:
+    return unguard(text).casefold()
+
+
+def number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def weight(text: str, place: Place) -> float | None:
+    text = unguard(text)
+    if text in OPEN:
+        return None
+    if _THOUSANDS.fullmatch(text):
+        either = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+        raise CitError(f"the weight {text} is ambiguous; write {either}", place)
+    value = number(text.removesuffix("%").strip())
+    if value is None or not 0 <= value < math.inf:
+        raise CitError(f"a weight is a plain number of 0 or more, not {text!r}", place)
+    return value / 100 if text.endswith("%") else value
+
+
+def meanings(feature: Feature, text: str) -> list[Value]:
+    """The values that the text may stand for, by the most literal reading that gives any."""
+    word, amount = mark(text), number(unguard(text))
+    truth = True if word in ON else False if word in OFF else None
+    if not feature.is_option:
+        if truth is None and amount in (0, 1):
+            truth = bool(amount)
+        return [] if truth is None else [truth]
+    values = list(zip(feature.values, feature.labels, strict=True))
+    return (
+        [value for value, name in values if name == text]
+        or [value for value, name in values if name == unguard(text)]
+        or [value for value, name in values if name.strip().casefold() == word]
+        or [value for value, name in values if amount is not None and number(name) == amount]
+        or [value for value, _ in values if truth is not None and value is truth]
+        or ([None] if word in _NO_VALUE else [])
+    )
+
+
+def misfit(feature: Feature, text: str, found: list[Value]) -> str:
+    """Why the text gives no one value."""
+    if found:
+        return f"{text!r} could be {' or '.join(map(label, found))} of {feature.name!r}"
+    if not feature.is_option:
+        return f"{feature.name!r} is a switch: write X, - or ? (or true or false), not {text!r}"
+    known = did_you_mean(text, feature.labels) or f"; it has {', '.join(feature.labels[:12])}"
+    return f"{feature.name!r} has no value {text!r}{known}"
+
+
+def guess(name: str, texts: Iterable[str]) -> Feature:
+    """A feature that could have these cells, for a table that no model explains."""
+    given = {unguard(text) for text in texts} - OPEN
+    if all(text.casefold() in ON or text.casefold() in OFF for text in given):
+        return Feature(name)
+    return Feature(name, values=tuple({typed(text) for text in given - DASHES}))
+
+
+def typed(text: str) -> Value:
+    """A number or truth value where that prints back the same, else the text."""
+    amount = number(text)
+    candidates: list[Value] = [True, False, None]
+    if amount is not None:
+        candidates = [int(amount), amount]
+    return next((value for value in candidates if label(value) == text.lower()), text)
