@@ -116,6 +116,6 @@ def test_a_remote_worker_gets_each_product_in_a_fresh_process(project, socket_wo
     """)
     remote = ["-p", "xdist", "-d", f"--tx=socket={socket_worker}", "--rsyncdir=."]
     result = project.cit(
-        *remote, "--rsyncignore=built.txt", "-Wignore::DeprecationWarning", ".", t=1
+        *remote, "--rsyncignore=built.txt", "-Wignore::DeprecationWarning", str(project.path), t=1
     )
     result.assert_outcomes(passed=2)

@@ -1,6 +1,6 @@
 """Events from a job to the controller: JSON lines in a file that the controller follows.
 
-A file needs no thread, survives a crash of its writer, and leaves the terminal to pdb.
+Each line is a list of events. A file needs no thread, survives a crash of its writer, and leaves the terminal to pdb.
 """
 
 from __future__ import annotations
@@ -27,11 +27,14 @@ class Sender:
 
     def hold(self, event: Event, *payload: Any) -> None:
         """Queue an event, to go out with the next one that is sent."""
-        self._held.append(_encode((event, *payload)) + "\n")
+        self._held.append(_encode((event, *payload)))
 
     def send(self, event: Event, *payload: Any) -> None:
         self.hold(event, *payload)
-        data = "".join(self._held).encode()
+        self.flush()
+
+    def flush(self) -> None:
+        data = f"[{','.join(self._held)}]\n".encode()
         self._held.clear()
         # A test that forks may leave a second copy of the session running.
         while data and getpid() == self._pid:
@@ -63,7 +66,7 @@ class Receiver:
                 if not line.endswith(b"\n"):
                     return
                 self._position += len(line)
-                yield json.loads(line)
+                yield from json.loads(line.decode())
 
     def answer(self, answer: bytes) -> None:
         with (self._folder / ANSWERS).open("ab") as answers:

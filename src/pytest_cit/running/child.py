@@ -14,6 +14,7 @@ import pytest
 from pytest_cit.running import measuring
 from pytest_cit.running.channel import Sender
 from pytest_cit.running.jobs import STOP, Event, Job, Purpose, Survey
+from pytest_cit.running.results import is_bare_pass
 
 _REPORTING_HOOKS = (
     "pytest_runtest_logstart",
@@ -49,6 +50,8 @@ class Child:
         self.survey = survey
         self.sender = Sender(folder)
         self._workers_have_collected = self._surveyed = False
+        self._started = ""
+        self._keywords: object = None
         self._session: pytest.Session | None = None
 
     def _tell(self, event: Event, *payload: Any, urgent: bool = True) -> None:
@@ -132,15 +135,30 @@ class Child:
             self._tell(Event.COLLECT, self._serialize(report))
 
     def pytest_runtest_logstart(self, nodeid: str, location: object) -> None:
+        self._started, self._keywords = nodeid, None
         self._tell(Event.START, nodeid, location)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Last, to carry what other plugins add to the report.
-        self._tell(Event.REPORT, self._serialize(report), urgent=report.failed)
+        if is_bare_pass(report) and report.nodeid == self._started:
+            keywords = None if report.keywords == self._keywords else report.keywords
+            self._keywords = report.keywords
+            times = (report.duration, report.start, report.stop)
+            self._tell(Event.PASS, report.when, times, keywords, urgent=False)
+        else:
+            self._tell(Event.REPORT, self._serialize(report), urgent=report.failed)
 
     def pytest_runtest_logfinish(self, nodeid: str, location: object) -> None:
-        self._tell(Event.FINISH, nodeid, location)
+        # The next test's start follows at once and takes it along, except under xdist.
+        self._tell(Event.FINISH, nodeid, location, urgent=self._workers_have_collected)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            self.sender.flush()
 
     def pytest_warning_recorded(
         self, warning_message: warnings.WarningMessage, when: str, nodeid: str

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -69,6 +70,7 @@ class Controller:
         self._distributed = False
         #: The first product's run, if it began before the plan was made.
         self._first: Run | None = None
+        config.add_cleanup(gc.unfreeze)
 
     def _extensions(self) -> list[Extension]:
         extensions: list[Extension] = []
@@ -250,6 +252,7 @@ class Controller:
                 # At --maxfail the job stops by itself, after its teardown.
                 self.runner.stop(spare=run if session.shouldfail else None)
         replay.conclude(run)
+        gc.freeze()  # the reports stay until the end, and need not be scanned again and again
         if session.shouldfail:
             self.runner.stop()
 

@@ -83,13 +83,16 @@ class Survey:
 
 
 class Event(enum.StrEnum):
-    """The first item of each JSON line in a job's event file."""
+    """The first item of each event in a job's event file."""
 
     SELECTED = "selected"  # the ids of the tests to run
     SURVEY = "survey"  # a Survey; after the tests, if xdist runs them
     COLLECT = "collect"  # a CollectReport that failed or was skipped
     START = "start"  # node id, location
     REPORT = "report"  # a TestReport
+    #: Short for a bare pass of the test that started last: when, the times, new keywords.
+    #: Those who follow a run get it as a REPORT.
+    PASS = "pass"
     FINISH = "finish"  # node id, location
     WARNING = "warning"
     MISTAKE = "mistake"  # a usage error

@@ -11,6 +11,7 @@ import pytest
 from pytest_cit.model import Product
 from pytest_cit.reports.nodeids import tag
 from pytest_cit.running.jobs import Event
+from pytest_cit.running.results import is_bare_pass
 from pytest_cit.running.runs import Message, Run
 from pytest_cit.running.showing import describe, reporter_of, width_of
 
@@ -38,6 +39,14 @@ class Replay:
         self._lists_passes = option.durations is not None or any(
             letter in getattr(option, "reportchars", "") for letter in "pPA"
         )
+        if self.reporter and self.config.getini("console_output_style") == "times":
+            self._lists_passes = True
+        # pytest's own listeners do nothing with a bare pass of a setup or a teardown.
+        plugins = self.config.pluginmanager
+        idle = [session, *map(plugins.get_plugin, ("lfplugin", "logging-plugin"))]
+        idle += [self.reporter] if type(self.reporter).__name__ == "TerminalReporter" else []
+        self._tell_others = plugins.subset_hook_caller("pytest_runtest_logreport", idle)
+        self._has_other_listeners = bool(self._tell_others.get_hookimpls())
         seen = self.reporter.stats.get("warnings", ()) if self.reporter else ()
         self._config_warnings = {warning.message for warning in seen}
 
@@ -62,8 +71,12 @@ class Replay:
         event, payload = message
         hook = self.config.hook
         if event is Event.REPORT:
-            hook.pytest_runtest_logreport(report=payload[0])
-            self._lighten(payload[0])
+            report = payload[0]
+            if report.when == "call" or self._lists_passes or not is_bare_pass(report):
+                hook.pytest_runtest_logreport(report=report)
+                self._lighten(report)
+            elif self._has_other_listeners:
+                self._tell_others(report=report)
         elif event is Event.START:
             self._advance()
             hook.pytest_runtest_logstart(nodeid=payload[0], location=payload[1])

@@ -25,6 +25,19 @@ _RANKS: tuple[Outcome, ...] = (
 )
 
 
+_FIELDS = vars(pytest.TestReport("", ("", None, ""), {}, "passed", None, "call")).keys()
+
+
+def is_bare_pass(report: pytest.TestReport) -> bool:
+    """A pass with no output and nothing that a plugin added. Most reports are such."""
+    return (
+        report.outcome == "passed"
+        and not (report.sections or report.user_properties or report.longrepr)
+        and type(report) is pytest.TestReport
+        and vars(report).keys() == _FIELDS
+    )
+
+
 @dataclass
 class Results:
     product: Product
@@ -52,6 +65,12 @@ class Results:
             self.outcomes[nodeid] = outcome
             if outcome in FAILURES:
                 self.failures[nodeid] = _failure(self.product, report, root)
+
+    def add_pass(self, nodeid: str, when: str, duration: float) -> None:
+        """A quick ``add`` for a bare pass."""
+        self.durations[nodeid] = self.durations.get(nodeid, 0.0) + duration
+        if when == "call" and self.outcomes.get(nodeid, "skipped") == "skipped":
+            self.outcomes[nodeid] = "passed"
 
     def ran(self, nodeid: str) -> bool:
         """Did this test exercise the product? A skip, or a file that did not import, did not."""

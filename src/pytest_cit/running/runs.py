@@ -28,6 +28,7 @@ Message: TypeAlias = tuple[Event, tuple[Any, ...]]
 #: After this many crashes with no test finished between them, the product itself is broken.
 MAX_CRASHES_IN_A_ROW = 10
 _LOG_TAIL = 20_000
+_EVENTS = {event.value: event for event in Event}
 
 
 class Run:
@@ -53,6 +54,9 @@ class Run:
         self._finished: set[str] = set()
         self._exit: tuple[int, bool] | None = None
         self._crashes = 0
+        #: The test that started last, and the fields of a passing report for it.
+        self._latest = ""
+        self._blank: dict[str, Any] = {}
         self._messages = self._follow()
         self._read_ahead: list[Message] = []
 
@@ -105,7 +109,7 @@ class Run:
         while True:
             had_ended = attempt.ended is not None
             for count, (kind, *payload) in enumerate(attempt.receiver.read(), 1):
-                if message := self._take(Event(kind), payload):
+                if message := self._take(_EVENTS[kind], payload):
                     yield message
                 if attempt.job.lockstep:
                     self._answer(attempt, GO_ON)
@@ -118,13 +122,18 @@ class Run:
             pause = min(pause * 1.2, 0.02)
 
     def _take(self, event: Event, payload: list[Any]) -> Message | None:
-        results, resumed = self.results, self.remainder is not self.job and self._finished
+        results = self.results
         match event:
+            case Event.PASS:
+                return Event.REPORT, (self._pass(*payload),)
             case Event.REPORT:
                 return event, (self._report(payload[0]),)
             case Event.START:
                 self._open[payload[0]] = payload[1]
-                return event, self._tagged(*payload)
+                tagged = self._tagged(*payload)
+                self._latest = sys.intern(payload[0])
+                self._blank = vars(pytest.TestReport(*tagged, {}, "passed", None, "call"))
+                return event, tagged
             case Event.FINISH:
                 self._close(payload[0])
                 self._crashes = 0
@@ -137,7 +146,7 @@ class Run:
             case Event.SURVEY if self.survey is None:
                 self.survey = Survey(**payload[0])
                 return event, ()
-            case Event.WARNING if payload[1] == "runtest" or not resumed:
+            case Event.WARNING if payload[1] == "runtest" or not self.remainder.skip:
                 fields, when, nodeid = payload
                 return event, (fields, when, nodeid and tag(nodeid, self.job.product.id))
             case Event.MISTAKE:
@@ -159,6 +168,16 @@ class Run:
     def _tagged(self, nodeid: str, location: Location) -> tuple[str, Location]:
         id = self.job.product.id
         return tag(nodeid, id), (location[0], location[1], tag(location[2], id))
+
+    def _pass(self, when: str, times: list[float], keywords: Any) -> pytest.TestReport:
+        if keywords is not None:
+            self._blank["keywords"] = keywords
+        # A copy costs a fraction of the constructor, which parses the id anew.
+        report = object.__new__(pytest.TestReport)
+        vars(report).update(self._blank, when=when, sections=[], user_properties=[])
+        report.duration, report.start, report.stop = times
+        self.results.add_pass(self._latest, when, report.duration)
+        return report
 
     def _report(self, data: dict[str, Any]) -> pytest.TestReport | pytest.CollectReport:
         nodeid, config = data["nodeid"], self.runner.config
