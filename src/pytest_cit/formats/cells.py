@@ -78,7 +78,9 @@ def misfit(feature: Feature, text: str, found: list[Value]) -> str:
 def guess(name: str, texts: Iterable[str]) -> Feature:
     """A feature that could have these cells, for a table that no model explains."""
     given = {unguard(text) for text in texts} - OPEN
-    if all(text.casefold() in ON or text.casefold() in OFF for text in given):
+    words = {text.casefold() for text in given}
+    # A dash is off beside ticks alone. Beside 1 or "on", it is an option with no value.
+    if words <= TICKS | DASHES or words <= (ON | OFF) - DASHES:
         return Feature(name)
     return Feature(name, values=tuple({typed(text) for text in given - DASHES}))
 

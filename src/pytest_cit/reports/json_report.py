@@ -7,6 +7,7 @@ its index. A reader ignores keys that it does not know, so adding one needs no n
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from types import NoneType
@@ -15,11 +16,15 @@ from typing import Any, get_args
 from pytest_cit.errors import CitError, Place
 from pytest_cit.reports.matrix import matrix
 from pytest_cit.reports.results import (
+    Cause,
     Failure,
+    Kind,
     Origin,
     Outcome,
     ProductResult,
     Report,
+    Section,
+    Shard,
     Status,
     Tally,
     TestResult,
@@ -28,6 +33,9 @@ from pytest_cit.reports.results import (
 __all__ = ["FORMAT", "from_json", "plan_to_json", "render", "to_json"]
 
 FORMAT = 1
+
+_VALUES = (str, int, float, bool, NoneType)
+_RANGES = re.compile(r"\d{1,7}(-\d{1,7})?(, \d{1,7}(-\d{1,7})?)*")
 
 
 def plan_to_json(report: Report) -> str:
@@ -38,14 +46,15 @@ def plan_to_json(report: Report) -> str:
 def to_json(report: Report) -> str:
     indexes: dict[Failure, int] = {}
 
-    def index(failure: Failure) -> int:
-        return indexes.setdefault(failure, len(indexes))
+    def index(failure: Failure | None) -> int | None:
+        return indexes.setdefault(failure, len(indexes)) if failure else None
 
     document = _plan(report)
     for entry, product in zip(document["products"], report.products, strict=True):
         entry["status"] = product.status
         entry["seconds"] = product.seconds
-        entry["failure"] = index(product.failure) if product.failure else None
+        entry["failure"] = index(product.failure)
+        entry["covers"] = product.covers
     document["tests"] = {
         name: {
             "requires": test.requires,
@@ -57,13 +66,18 @@ def to_json(report: Report) -> str:
     }
     document |= {
         "matrix": [cell._asdict() for cell in matrix(report)],
-        "causes": [],
-        "probes": 0,
+        "causes": [vars(cause) | {"failure": index(cause.failure)} for cause in report.causes],
+        "probes": report.probes,
         "seed": report.seed,
         "shortfalls": {binding: asdict(tally) for binding, tally in report.shortfalls.items()},
         "unrun": report.unrun,
         "notes": report.notes,
         "stopped": report.stopped,
+        "curve": report.curve,
+        "lines": report.lines,
+        "sections": [asdict(section) for section in report.sections],
+        "shard": report.shard and asdict(report.shard),
+        "exit_status": report.exit_status,
         "failures": [asdict(failure) for failure in indexes],
     }
     return _dump(document)
@@ -73,15 +87,18 @@ render = to_json
 
 
 def _plan(report: Report) -> dict[str, Any]:
+    weighted = {} if report.weight_coverage is None else {"weight": report.weight_coverage}
     return {
         "format": FORMAT,
         "t": report.t,
         "lower_bound": report.lower_bound,
         "products": [
-            {"id": p.id, "features": p.features, "condition": p.condition, "origin": p.origin}
+            {"id": p.id, "features": p.features}
+            | ({"condition": p.condition} if p.condition else {})
+            | {"origin": p.origin}
             for p in report.products
         ],
-        "coverage": asdict(report.coverage),
+        "coverage": asdict(report.coverage) | weighted,
     }
 
 
@@ -89,9 +106,9 @@ def _dump(document: Mapping[str, Any]) -> str:
     """A line for each product, test or cell: it suits diff and grep, and ``indent`` is slow."""
     parts = []
     for key, value in document.items():
-        if value and isinstance(value, list):
+        if value and isinstance(value, list) and key != "curve":
             text = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
-        elif value and key == "tests":
+        elif value and key in ("tests", "lines"):
             entries = (f"{json.dumps(name)}: {json.dumps(test)}" for name, test in value.items())
             text = "{\n  " + ",\n  ".join(entries) + "\n }"
         else:
@@ -131,7 +148,8 @@ class _Object:
     def __init__(self, data: Any, name: str) -> None:
         if not isinstance(data, dict):
             raise _Damaged(f"{name} is not an object")
-        self.data, self.name = data, name
+        self.data: dict[str, Any] = data
+        self.name = name
 
     def check(self, key: str, valid: bool) -> None:
         if not valid:
@@ -148,7 +166,7 @@ class _Object:
         self.check(key, set(map(type, found.values() if container is dict else found)) <= {*types})
         return found
 
-    def word(self, key: str, words: Any, default: str) -> Any:
+    def word(self, key: str, words: Any, default: Any = ...) -> Any:
         value = self.get(key, str, default=default)
         self.check(key, value in get_args(words))
         return value
@@ -166,10 +184,13 @@ def _report(root: _Object) -> Report:
     ids = {product.id for product in products}
     if len(ids) < len(products):
         raise _Damaged("two products have the same id")
+    coverage = _Object(root.get("coverage", dict), "the coverage")
+    files = _Object(root.get("lines", dict, default={}), "the lines")
+    shard = root.get("shard", dict, NoneType, default=None)
     return Report(
         t=root.get("t", int),
         products=products,
-        coverage=_tally(root.get("coverage", dict), "the coverage"),
+        coverage=_tally(coverage.data, coverage.name),
         tests={
             name: _test(_Object(entry, f"the test {name!r}"), ids, failures)
             for name, entry in root.get("tests", dict, default={}).items()
@@ -183,6 +204,19 @@ def _report(root: _Object) -> Report:
         unrun=root.many("unrun", list, str),
         notes=root.many("notes", list, str),
         stopped=root.get("stopped", str, default=""),
+        causes=[
+            _cause(_Object(entry, f"cause {number}"), failures)
+            for number, entry in enumerate(root.get("causes", list, default=[]), 1)
+        ],
+        probes=root.get("probes", int, default=0),
+        curve=root.many("curve", list, int),
+        weight_coverage=coverage.get("weight", float, int, NoneType, default=None),
+        lines={name: _lines(_Object(groups, name), ids) for name, groups in files.data.items()},
+        sections=[
+            _section(_Object(entry, "a section")) for entry in root.many("sections", list, dict)
+        ],
+        shard=None if shard is None else _shard(_Object(shard, "the shard")),
+        exit_status=root.get("exit_status", int, default=0),
     )
 
 
@@ -191,17 +225,22 @@ def _tally(data: Any, name: str) -> Tally:
     return Tally(entry.get("valid", int), entry.get("covered", int))
 
 
+def _failure(entry: _Object, failures: Mapping[int, Failure]) -> Failure | None:
+    index = entry.get("failure", int, NoneType, default=None)
+    entry.check("failure", index is None or index in failures)
+    return failures.get(index)
+
+
 def _product(entry: _Object, failures: Mapping[int, Failure]) -> ProductResult:
-    failure = entry.get("failure", int, NoneType, default=None)
-    entry.check("failure", failure is None or failure in failures)
     return ProductResult(
         id=entry.get("id", str),
-        features=entry.many("features", dict, str, int, float, bool, NoneType, required=True),
+        features=entry.many("features", dict, *_VALUES, required=True),
         condition=entry.get("condition", str, default=""),
         origin=entry.word("origin", Origin, "plan"),
         status=entry.word("status", Status, "not-run"),
         seconds=entry.get("seconds", float, int, default=0.0),
-        failure=failures.get(failure),
+        failure=_failure(entry, failures),
+        covers=entry.get("covers", bool, default=False),
     )
 
 
@@ -215,4 +254,44 @@ def _test(entry: _Object, ids: set[str], failures: Mapping[int, Failure]) -> Tes
         results=results,
         failures={id: failures[index] for id, index in indexes.items()},
         seconds=entry.many("seconds", dict, float, int),
+    )
+
+
+def _cause(entry: _Object, failures: Mapping[int, Failure]) -> Cause:
+    return Cause(
+        when=entry.many("when", dict, *_VALUES, required=True),
+        kind=entry.word("kind", Kind),
+        confirmed=entry.get("confirmed", bool),
+        tests=entry.many("tests", list, str),
+        products=entry.many("products", list, str),
+        failure=_failure(entry, failures),
+        accepted=entry.get("accepted", bool, default=False),
+        **{
+            key: entry.get(key, str, default="")
+            for key in ("reproduce", "condition", "advice", "reason")
+        },
+    )
+
+
+def _lines(groups: _Object, ids: set[str]) -> dict[str, list[str]]:
+    for ranges in groups.data:
+        known = ids.issuperset(groups.many(ranges, list, str))
+        groups.check(ranges, known and bool(_RANGES.fullmatch(ranges)))
+    return groups.data
+
+
+def _section(entry: _Object) -> Section:
+    return Section(entry.get("title", str), entry.many("lines", list, str))
+
+
+def _shard(entry: _Object) -> Shard:
+    number, count = entry.get("number", int), entry.get("count", int)
+    entry.check("number", 1 <= number <= count)
+    return Shard(
+        number,
+        count,
+        entry.get("plan", str),
+        entry.many("products", list, str, required=True),
+        _tally(entry.get("coverage", dict), "the shard's coverage"),
+        entry.many("collected", dict, str, required=True),
     )
