@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from pytest_cit.model import TRUE, Condition, Model, Product
 from pytest_cit.running.bindings import demand_satisfiable
@@ -16,6 +16,8 @@ class Census:
         self.model = model
         #: Every selected test, with its binding or "".
         self.tests: dict[str, str] = {}
+        #: The bindings that the plan must serve, by test.
+        self.asked: dict[str, str] = {}
         #: The folders and files that no product has opened yet, with their bindings.
         self.unopened: dict[str, str] = {}
         #: The globs, and the node ids of the command line, that matched something.
@@ -31,15 +33,16 @@ class Census:
     def add(self, product: Product, selected: Iterable[str], survey: Survey) -> None:
         """Take in what one product collected. A binding that cannot hold is an error."""
         bound = survey.bindings | survey.closed
+        for text in set(survey.given.values()).difference(self._conditions, bound.values()):
+            self._conditions[text] = self.model.parse(text)
         for text, nodeid in ({text: key for key, text in bound.items()} | survey.spare).items():
             if text not in self._conditions:
                 self._conditions[text] = self.model.parse(text)
                 demand_satisfiable(self.model, self._conditions[text], nodeid)
         for nodeid in selected:
             self.tests.setdefault(nodeid, "")
-        self.tests.update(
-            {sys.intern(key): sys.intern(text) for key, text in survey.bindings.items()}
-        )
+        self.asked.update(_interned(survey.bindings))
+        self.tests.update(_interned(survey.bindings | survey.given))
         for text in set(survey.goals).difference(self.goals):
             self.goals[text] = self.model.parse(text)
         for title, lines in survey.sections.items():
@@ -58,7 +61,7 @@ class Census:
 
     def bindings(self) -> dict[str, Condition]:
         """The distinct bindings, in an order that does not depend on the order of the tests."""
-        texts = {*self.tests.values(), *self.unopened.values(), *self._spare} - {""}
+        texts = {*self.asked.values(), *self.unopened.values(), *self._spare} - {""}
         return {text: self._conditions[text] for text in sorted(texts)}
 
     def sizes(self, products: Iterable[Product]) -> Iterator[int]:
@@ -66,3 +69,7 @@ class Census:
         counts = Counter(self.tests.values())
         for product in products:
             yield sum(n for text, n in counts.items() if product.holds(self._conditions[text]))
+
+
+def _interned(texts: Mapping[str, str]) -> dict[str, str]:
+    return {sys.intern(key): sys.intern(text) for key, text in texts.items()}

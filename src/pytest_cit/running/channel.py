@@ -1,6 +1,7 @@
 """Events from a job to the controller: JSON lines in a file that the controller follows.
 
-Each line is a list of events. A file needs no thread, survives a crash of its writer, and leaves the terminal to pdb.
+Each line is a list of events. A file needs no thread, survives a crash of its writer, and
+leaves the terminal to pdb.
 """
 
 from __future__ import annotations

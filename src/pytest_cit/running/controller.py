@@ -285,7 +285,9 @@ class Controller:
             Section(key, list(lines)) for key, lines in self.census.sections.items()
         ]
         covering = [results.product for results in self.results if results.covers]
-        report.lines = measuring.partial_lines(self.config, [product.id for product in covering])
+        report.lines = measuring.partial_lines(
+            self.config, [p.id for p in covering], bool(self._shard)
+        )
         with usage_errors():
             self.planner.annotate(report, covering)
             for extension in self.extensions:
@@ -297,9 +299,16 @@ class Controller:
         """Say where the run tested less than the plan promised."""
         census = self.census
         report.notes += recording.idle_globs(self.config, census)
+        ours = {results.product for results in self.results}
+        elsewhere = [product for product in self._whole if product not in ours]
+        report.shortfalls = dict(
+            recording.shortfalls(census, self.results, elsewhere, self.planner.goal, plan.partial)
+        )
+        tested = [*elsewhere, *(results.product for results in self.results if results.covers)]
+        for text, goal in sorted(census.goals.items()):
+            if not any(product.holds(goal) for product in tested):
+                report.notes.append(f"no product that was tested meets the goal '{text}'")
         if not self._shard:
-            short = recording.shortfalls(census, self.results, self.planner.goal, plan.partial)
-            report.shortfalls = dict(short)
             report.unrun = [*unrun(census.tests, report.tests), *census.unopened]
 
     def pytest_terminal_summary(self, config: pytest.Config) -> None:

@@ -66,6 +66,8 @@ class Survey:
 
     #: The binding of each selected test that has one, whether or not it applies here.
     bindings: dict[str, str] = field(default_factory=dict)
+    #: The whole binding of each test that has a part which sets no goal.
+    given: dict[str, str] = field(default_factory=dict)
     #: The selected tests that do not apply here.
     waiting: list[str] = field(default_factory=list)
     #: The binding of each folder or file that was left unopened.

@@ -10,11 +10,12 @@ import sqlite3
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from pytest_cit.reports.ranges import ranges
 
 if TYPE_CHECKING:
     from coverage import Coverage, CoverageData
@@ -101,8 +102,13 @@ def hand_over(config: pytest.Config) -> None:
         coverage.get_data().update(gathered)
 
 
-def partial_lines(config: pytest.Config, ids: Sequence[str]) -> dict[str, dict[str, list[str]]]:
-    """For each file, the lines that some of these products reach and some do not."""
+def partial_lines(
+    config: pytest.Config, ids: Sequence[str], in_shard: bool
+) -> dict[str, dict[str, list[str]]]:
+    """For each file, the lines that some of these products reach and some do not.
+
+    A shard lists those that all of its products reach too: another shard's may not.
+    """
     gathered, files = data(config), {}
     if gathered is None:
         return {}
@@ -111,16 +117,10 @@ def partial_lines(config: pytest.Config, ids: Sequence[str]) -> dict[str, dict[s
         for line, contexts in sorted(gathered.contexts_by_lineno(name).items()):
             seen = {context.removeprefix(_CONTEXT).partition("|")[0] for context in contexts}
             reaching = tuple(id for id in ids if id in seen)
-            if line > 0 and 0 < len(reaching) < len(ids):
+            if line > 0 and reaching and (in_shard or len(reaching) < len(ids)):
                 groups.setdefault(reaching, []).append(line)
         if groups:
             path = Path(name)
             shown = path.relative_to(config.rootpath) if config.rootpath in path.parents else path
-            files[shown.as_posix()] = {_ranges(lines): list(key) for key, lines in groups.items()}
+            files[shown.as_posix()] = {ranges(lines): list(key) for key, lines in groups.items()}
     return files
-
-
-def _ranges(lines: Sequence[int]) -> str:
-    """Sorted line numbers as ``12-14, 20``."""
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(lines), lambda p: p[1] - p[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -68,22 +68,29 @@ def report(t: int, census: Census, everything: Sequence[Results]) -> Report:
 
 
 def shortfalls(
-    census: Census, everything: Sequence[Results], goal: Callable[[Condition], Goal], partial: bool
+    census: Census,
+    everything: Sequence[Results],
+    elsewhere: Sequence[Product],
+    goal: Callable[[Condition], Goal],
+    partial: bool,
 ) -> Iterator[tuple[str, Tally]]:
-    """The bindings whose tests did not see all that they should have."""
+    """The bindings whose tests did not see all that they should have.
+
+    Other shards run the products ``elsewhere``, and answer for them.
+    """
+    everything = [results for results in everything if results.whole]
     exercised: dict[str, list[Product]] = {
-        text: [] for text in sorted({*census.tests.values(), *census.unopened.values()} - {""})
+        text: [product for product in elsewhere if product.holds(census.condition(text))]
+        for text in sorted({*census.asked.values(), *census.unopened.values()})
     }
     for results in everything:
-        for text in {
-            census.tests.get(nodeid) for nodeid in results.outcomes if results.ran(nodeid)
-        }:
+        for text in {census.asked.get(key) for key in results.outcomes if results.ran(key)}:
             if text:
                 exercised[text].append(results.product)
+    planned = [*elsewhere, *(results.product for results in everything)]
     for text, products in exercised.items():
         binding = census.condition(text)
-        planned = sum(results.product.holds(binding) for results in everything)
-        if len(products) < planned or not planned or partial:
+        if partial or len(products) < max(1, sum(product.holds(binding) for product in planned)):
             seen = tally(census.model, goal(binding), products)
             if seen.covered < seen.valid:
                 yield text, seen

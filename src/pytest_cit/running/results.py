@@ -52,6 +52,8 @@ class Results:
     failure: Failure | None = None
     #: Every selected test has a result.
     complete: bool = False
+    #: False for a top-up that was asked to run only some tests.
+    whole: bool = True
     seconds: float = 0.0
 
     def add(
@@ -79,7 +81,7 @@ class Results:
     @property
     def covers(self) -> bool:
         """Does the product count towards coverage?"""
-        return self.complete and any(map(self.ran, self.durations))
+        return self.whole and self.complete and any(map(self.ran, self.durations))
 
     @property
     def status(self) -> Status:

@@ -39,6 +39,9 @@ def usage_errors() -> Iterator[None]:
 SURVEY = pytest.StashKey[Survey]()
 #: On an item: conditions, each of which some product that runs the item's test must meet.
 GOALS = pytest.StashKey[Sequence[Condition]]()
+#: On an item: a condition that holds wherever it is collected. It joins the item's binding in
+#: reports and diagnosis, but sets no goal.
+GIVEN = pytest.StashKey[Condition]()
 
 
 class Selector:
@@ -196,6 +199,8 @@ class Selector:
             binding = self.bindings.of_item(item)
             # A test's goal is only met where the test applies.
             survey.goals += [str(all_of((binding, goal))) for goal in item.stash.get(GOALS, ())]
+            if GIVEN in item.stash and (whole := all_of((binding, item.stash[GIVEN]))) != TRUE:
+                survey.given[item.nodeid] = str(whole)
             if binding != TRUE:
                 survey.bindings[item.nodeid] = str(binding)
             if not job.product.holds(binding):

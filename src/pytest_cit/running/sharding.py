@@ -46,7 +46,7 @@ def listing(report: Report, form: str, width: int) -> str:
     if form == "github":
         return json.dumps({"include": list(_github_jobs(report))})
     if form == "json":
-        return json.dumps(plan_to_json(report))
+        return plan_to_json(report).rstrip()
     lines = [*terminal.plan(report, width), *terminal.products(report, width)]
     return "\n".join(line.text for line in lines)
 
