@@ -47,8 +47,7 @@ def sample(
     more than 1 searches longer for a smaller one. The same arguments give the same array on
     every machine. ``progress`` is called often, with a line that replaces the last.
     """
-    if type(t) is not int or not 1 <= t <= MAX_T:
-        raise CitError(f"t must be a whole number from 1 to {MAX_T}, not {t!r}")
+    check_strength(t)
     if type(seed) is not int:
         raise CitError(f"the seed must be a whole number, not {seed!r}")
     if not isinstance(effort, int | float) or not 0 <= effort < math.inf:
@@ -63,6 +62,11 @@ def sample(
     for pin, index in reversed(list(zip(model.pinned, array.pinned, strict=True))):
         products[index] = products[index].named(pin.name)
     return Sample(products, array.lower_bound, array.interrupted)
+
+
+def check_strength(t: object) -> None:
+    if type(t) is not int or not 1 <= t <= MAX_T:
+        raise CitError(f"t must be a whole number from 1 to {MAX_T}, not {t!r}")
 
 
 def _as_model(model: object) -> Model:
