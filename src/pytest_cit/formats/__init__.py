@@ -24,16 +24,38 @@ READERS = {
     ".py": "python_file",
     ".cnf": "dimacs",
     ".dimacs": "dimacs",
+    ".uvl": "uvl",
+    ".xml": "xml_file",
+    ".sxfm": "xml_file",
+    ".m": "guidsl",
+    ".txt": "text_file",
+    ".pict": "pict",
+    ".acts": "acts",
 }
 
 
 def load(path: Path) -> Model:
     """The model in a file of any format. It has at least one valid product."""
+    model = read(path)
+    model.space.check()
+    return _announced(model)
+
+
+def read(path: Path) -> Model:
+    """The model in a file, which may have no product."""
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise CitError(f"a model file ends in one of {', '.join(READERS)}", Place(str(path)))
     model: Model = import_module(f"{__name__}.{reader}").read(path)
-    model.space.check()
+    return model
+
+
+def _announced(model: Model) -> Model:
+    for remark in model.remarks:
+        if remark.urgent:
+            import logging
+
+            logging.getLogger("pytest_cit").warning("warning: %s", remark)
     return model
 
 
@@ -51,7 +73,8 @@ def declared(path: Path) -> Model | None:
         if b"pytest-cit" not in source and b"pytest_cit" not in source:
             return None
         from pytest_cit.formats.toml_file import find
-    return find(path)
+    model = find(path)
+    return model and _announced(model)
 
 
 def from_mapping(mapping: Mapping[str, Any], place: Place, folder: Path) -> Model:
@@ -59,4 +82,4 @@ def from_mapping(mapping: Mapping[str, Any], place: Place, folder: Path) -> Mode
     from pytest_cit.formats.building import build
     from pytest_cit.formats.nodes import from_data
 
-    return build(from_data(mapping, place), folder)
+    return _announced(build(from_data(mapping, place), folder))

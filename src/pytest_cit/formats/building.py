@@ -2,68 +2,80 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from pytest_cit.errors import CitError
-from pytest_cit.formats.effects import check_variables, find_label
+from pytest_cit.formats.effects import check_variables
+from pytest_cit.formats.imports import imported
 from pytest_cit.formats.nodes import Node
+from pytest_cit.formats.portfolio import Portfolio, condition_text, meeting
 from pytest_cit.formats.tree import CHILDREN, Tree
 from pytest_cit.model import (
     DEFAULT,
     TRUE,
+    Condition,
     Constraint,
     Model,
     On,
     Pattern,
-    Pinned,
     Strength,
     Variant,
-    all_of,
     quote,
 )
+from pytest_cit.model.features import MAX_T
 from pytest_cit.model.parsing import parse_or_none
 
 TEMPLATE = "{feature}"
-MAX_STRENGTH = 6
 
-_KEYS = (*CHILDREN, "constraints", "tests", "products", "strength", "build", "guards", "variants")
-_PRODUCT_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}")
+_KEYS = (
+    *CHILDREN,
+    *("constraints", "import", "tests", "products", "usage"),
+    *("strength", "build", "guards", "variants"),
+)
 
 
 def build(root: Node, folder: Path) -> Model:
     """A model that has a valid product, and whose every part was checked against its features."""
     fields = defaultdict(lambda: Node(None, root.place), root.fields("the model", _KEYS))
     tree = Tree()
-    tree.add_children(fields, None)
     # So far only enough of the model to parse conditions with.
-    model = Model(tree.features, tuple(tree.groups), place=root.place)
+    if "import" in fields:
+        model = imported(fields["import"], folder)
+        tree.adopt(model, fields)
+        alternatives = (*model.alternatives, *tree.alternatives)
+        model = replace(model, features=tree.features, alternatives=alternatives, place=root.place)
+    else:
+        tree.add_children(fields, None)
+        model = Model(
+            tree.features,
+            tuple(tree.groups),
+            alternatives=tuple(tree.alternatives),
+            place=root.place,
+        )
+        _check_names(model)
     if not model.concrete:
         lack = "only abstract features" if model.features else "no features"
         raise root.error(f"the model has {lack}; list some, as in features: [GIT, CACHE]")
-    _check_names(model)
+    constraints = (_constraint(node, model) for node in fields["constraints"].several())
+    tests = fields["tests"].pairs("a mapping from globs to conditions")
+    variants = fields["variants"].pairs("a mapping from paths to conditions")
+    command = fields["build"]
     model = replace(
         model,
-        constraints=tuple(_constraint(node, model) for node in fields["constraints"].several()),
-        tests=tuple(
-            _pattern(glob, node, model)
-            for glob, node in fields["tests"].pairs("a mapping from globs to conditions")
-        ),
-        pinned=tuple(
-            _pinned(name, node, model, tree)
-            for name, node in fields["products"].pairs("a mapping from names to conditions")
-        ),
-        strength=tuple(_strength(node, model) for node in fields["strength"].several()),
-        build=None if fields["build"].data is None else fields["build"].text("one shell command"),
-        alternatives=tuple(tree.alternatives),
-        guards=tuple(map(_guard, fields["guards"].several())),
-        variants=tuple(
-            _variant(path, node, model, folder)
-            for path, node in fields["variants"].pairs("a mapping from paths to conditions")
-        ),
+        constraints=(*model.constraints, *constraints),
+        tests=(*model.tests, *(_pattern(glob, node, model) for glob, node in tests)),
+        strength=(*model.strength, *(_strength(n, model) for n in fields["strength"].several())),
+        build=model.build if command.data is None else command.text("one shell command"),
+        guards=(*model.guards, *map(_guard, fields["guards"].several())),
+        variants=(*model.variants, *(_variant(*pair, model, folder) for pair in variants)),
     )
+    if fields["products"].data is not None or fields["usage"].data is not None:
+        model.space.check()
+        portfolio = Portfolio(model, tree.settings, folder)
+        pinned, usage = portfolio.pinned(fields["products"]), portfolio.usage(fields["usage"])
+        model = replace(model, pinned=pinned, usage=usage)
     _check_possible(model)
     check_variables(model, tree.settings)
     return model
@@ -82,7 +94,11 @@ def _check_possible(model: Model) -> None:
     space.check()
     for pinned in model.pinned:
         space.demand(pinned.condition, f"the product {pinned.name!r} is not valid", pinned.place)
+    for segment in model.usage:
+        problem = f"no valid product fits the segment {segment.name!r}"
+        space.demand(meeting(model, segment.values), problem, segment.place)
     conditions = [(variant.condition, variant.place) for variant in model.variants]
+    conditions += [(entry.condition, entry.place) for entry in model.strength]
     for pattern in model.tests:
         if TEMPLATE not in pattern.condition:
             conditions.append((model.parse(pattern.condition), pattern.place))
@@ -95,18 +111,8 @@ def _constraint(node: Node, model: Model) -> Constraint:
     return Constraint(model.parse(text, node.place), " ".join(text.splitlines()), node.place)
 
 
-def _text(node: Node, model: Model) -> str:
-    """One condition, from itself or from a list of conditions that must all hold."""
-    texts = [item.text("a condition").strip() for item in node.several()]
-    if not texts:
-        raise node.error("a condition is missing here")
-    if len(texts) == 1:
-        return texts[0]
-    return " and ".join(quote(text) if text in model.features else f"({text})" for text in texts)
-
-
 def _pattern(key: Node, node: Node, model: Model) -> Pattern:
-    glob, text = key.name("a path or node-id glob"), _text(node, model)
+    glob, text = key.name("a path or node-id glob"), condition_text(node, model)
     if TEMPLATE not in text:
         model.parse(text, node.place)
     elif TEMPLATE not in glob:
@@ -125,42 +131,32 @@ def _check_template(text: str, node: Node, model: Model) -> None:
         model.parse(text.replace(TEMPLATE, quote(model.concrete[0])), node.place)
 
 
-def _pinned(key: Node, node: Node, model: Model, tree: Tree) -> Pinned:
-    name = key.text("the name of a product")
-    if name.lower() == DEFAULT:
-        raise key.error(f"{name!r} is the id of the default product; choose another name")
-    if not _PRODUCT_NAME.fullmatch(name):
-        hint = "; it goes into test ids, so use up to 64 ASCII letters, digits and _ . + -"
-        raise key.unexpected("the name of a product", hint)
-    if node.is_mapping:
-        literals = []
-        for feature, value in node.pairs("values"):
-            known = model.feature(feature.spelling(), feature.place).name
-            literals.append(model.choices[known][find_label(value, known, tree.settings[known])])
-        condition = all_of(map(model.condition, literals))
-    else:
-        condition = model.parse(_text(node, model), node.place)
-    return Pinned(name, condition, key.place)
-
-
 def _strength(node: Node, model: Model) -> Strength:
-    fields = node.fields("an entry of 'strength'", ["t", "features"])
-    if "t" not in fields or "features" not in fields or not fields["features"].several():
+    fields = node.fields("an entry of 'strength'", ["t", "features", "where"])
+    listed = fields["features"].several() if "features" in fields else []
+    if "where" not in fields and not (listed and "t" in fields):
         raise node.error(
             "an entry of 'strength' needs both keys, as in {t: 3, features: [A, B, C]}"
         )
-    t = fields["t"].data
-    if type(t) is not int or not 1 <= t <= MAX_STRENGTH:
-        raise fields["t"].unexpected(f"a whole number from 1 to {MAX_STRENGTH} for 't'")
+    t = fields["t"].data if "t" in fields else None
+    if not (type(t) is int and 1 <= t <= MAX_T) and "t" in fields:
+        raise fields["t"].unexpected(f"a whole number from 1 to {MAX_T} for 't'")
     names: dict[str, None] = {}
-    for item in fields["features"].several():
+    for item in listed:
         feature = model.feature(item.text("the name of a feature"), item.place)
         if feature.abstract:
             raise item.error(f"{feature.name} is abstract; list the features below it")
         if feature.name in names:
             raise item.repeats(f"the feature {feature.name!r}", None)
         names[feature.name] = None
-    return Strength(t, tuple(names), node.place)
+    where = _condition(fields["where"], model) if "where" in fields else TRUE
+    return Strength(
+        t if type(t) is int else None, tuple(names or model.concrete), node.place, where
+    )
+
+
+def _condition(node: Node, model: Model) -> Condition:
+    return model.parse(condition_text(node, model), node.place)
 
 
 def _guard(node: Node) -> str:
@@ -172,5 +168,5 @@ def _guard(node: Node) -> str:
 
 
 def _variant(key: Node, node: Node, model: Model, folder: Path) -> Variant:
-    condition = TRUE if node.data == DEFAULT else model.parse(_text(node, model), node.place)
+    condition = TRUE if node.data == DEFAULT else _condition(node, model)
     return Variant(folder / key.name("a path"), condition, key.place)

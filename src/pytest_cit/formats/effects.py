@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.formats.nodes import FLAGS, Node
-from pytest_cit.model import Condition, Count, Effects, Model, any_of, label, quote
+from pytest_cit.model import Condition, Count, Effects, Feature, Model, any_of, label, quote
 
 KEYS = ("env", "modules", "args")
 
@@ -34,6 +34,19 @@ class Setting:
 
 #: The settings of a feature, by label.
 Settings = Mapping[str, Setting]
+
+
+def settings_of(feature: Feature) -> Settings:
+    """The settings that give a feature the effects that it has."""
+    settings = {}
+    for text, value in zip(feature.labels, feature.domain, strict=True):
+        passed = None if value is None else text
+        setting = settings[text] = Setting(passed if feature.is_option else "1" if value else None)
+        if done := feature.effects.get(text):
+            place = feature.place or Place(feature.name)
+            setting.env = {variable: (held, place) for variable, held in done.env.items()}
+            setting.modules, setting.args = list(done.modules), list(done.args)
+    return settings
 
 
 def find_label(node: Node, name: str, settings: Settings) -> str:

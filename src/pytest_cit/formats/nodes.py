@@ -7,8 +7,10 @@ reader of a name takes the spelling, and the reader of a value checks that it su
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
 from pytest_cit.errors import CitError, Place, did_you_mean
@@ -68,6 +70,13 @@ class Node:
         if not text or text != text.strip() or not text.isprintable():
             raise self.unexpected(wanted, "; remove outer spaces and invisible characters")
         return text
+
+    def file(self, folder: Path) -> Path:
+        """The file that a path names."""
+        path = folder / self.text("the path of a file")
+        if not os.path.isfile(path):
+            raise self.error(f"there is no file {path}; the path is relative to this file's folder")
+        return path
 
     def value(self) -> Value:
         """A scalar with its type. A number must print back as it was written."""

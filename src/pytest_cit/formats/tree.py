@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from pytest_cit.errors import did_you_mean
 from pytest_cit.formats import effects
 from pytest_cit.formats.effects import Setting, Settings, find_label
 from pytest_cit.formats.nodes import FLAGS, Node, check_size
-from pytest_cit.model import Alternatives, Effects, Feature, Group, Value, label
+from pytest_cit.model import Alternatives, Effects, Feature, Group, Model, Value, label
 
 MAX_VALUES = 1_000
 
 CHILDREN = ("features", "one_of", "any_of")
 _KEYS = ("values", "default", "abstract", "mandatory", *effects.KEYS, *CHILDREN, "interchangeable")
+#: The keys that may be added to an imported feature.
+_ADDED = (*effects.KEYS, "default", "values", "interchangeable")
+_OWN_KEYS = "a mapping from values to their env, modules and args"
 #: Keys that hold a list. Indented wrongly, each would pass for the short form of an option.
 _LIST_KEYS = {*CHILDREN, "values", "modules", "args", "constraints"}
 
@@ -27,6 +31,40 @@ class Tree:
         self.alternatives: list[Alternatives] = []
         self.settings: dict[str, Settings] = {}
         self._depths: dict[str | None, int] = {None: 0}
+
+    def adopt(self, model: Model, fields: Mapping[str, Node]) -> None:
+        """Take an imported model's features, with what ``features`` adds to them."""
+        self.features, self.groups = dict(model.features), list(model.groups)
+        for name, feature in model.features.items():
+            self.settings[name] = effects.settings_of(feature)
+        for kind in ("one_of", "any_of"):
+            if kind in fields:
+                raise fields[kind].error(f"the imported file has the groups; remove {kind!r}")
+        for key, spec in _entries(fields["features"], "features"):
+            name = key.name("the name of a feature")
+            if name not in self.features:
+                hint = did_you_mean(name, self.features)
+                raise key.error(f"the imported model has no feature {name!r}{hint}")
+            self._amend(self.features[name], spec.fields(f"the imported feature {name}", _ADDED))
+
+    def _amend(self, feature: Feature, fields: Mapping[str, Node]) -> None:
+        name, settings = feature.name, self.settings[feature.name]
+        _check_concrete(name, fields, abstract=feature.abstract, mandatory=feature.mandatory)
+        group = next((group for group in self.groups if name in group.members), None)
+        if feature.is_option:
+            effects.apply(fields, name, settings, settings)
+            for key, spec in fields["values"].pairs(_OWN_KEYS) if "values" in fields else ():
+                _value(name, find_label(key, name, settings), spec, settings)
+        elif "values" in fields:
+            raise fields["values"].error(f"{name} is a switch in the imported model")
+        else:
+            exclusive = group is not None and group.most == 1
+            _switch(name, fields, settings, mandatory=feature.mandatory, exclusive=exclusive)
+        if "default" in fields:
+            feature = replace(feature, default=find_label(fields["default"], name, settings))
+        self.features[name] = replace(feature, effects=_effects(settings))
+        if "interchangeable" in fields:
+            self._add_alternatives(name, fields["interchangeable"])
 
     def add_children(self, fields: Mapping[str, Node], parent: str | None) -> None:
         for kind, node in fields.items():
@@ -59,17 +97,13 @@ class Tree:
         )
         if mandatory and kind == "one_of":
             raise key.error(f"{name} is mandatory, so no other member of its one_of could be on")
-        if abstract:
-            for word in ("values",) if mandatory else ("values", *effects.KEYS):
-                if word in fields:
-                    problem = f"{name} is abstract, so its {word!r} would not be tested"
-                    raise fields[word].error(f"{problem}; remove 'abstract'")
+        _check_concrete(name, fields, abstract=abstract, mandatory=mandatory)
         values: tuple[Value, ...] = ()
         if "values" in fields:
             values, settings = _option(name, fields)
         else:
-            settings = _switch(name, fields, mandatory=mandatory, exclusive=kind == "one_of")
-        done = {text: setting.effects() for text, setting in settings.items()}
+            settings = effects.settings_of(Feature(name))
+            _switch(name, fields, settings, mandatory=mandatory, exclusive=kind == "one_of")
         self.settings[name] = settings
         self.features[name] = Feature(
             name,
@@ -78,27 +112,28 @@ class Tree:
             default=find_label(fields["default"], name, settings) if "default" in fields else None,
             abstract=abstract,
             mandatory=mandatory,
-            effects={text: effect for text, effect in done.items() if effect != Effects()},
+            effects=_effects(settings),
             place=key.place,
         )
         self.add_children(fields, name)
         if "interchangeable" in fields:
-            self._add_alternatives(name, fields)
+            self._add_alternatives(name, fields["interchangeable"])
         return name
 
-    def _add_alternatives(self, name: str, fields: Mapping[str, Node]) -> None:
-        node = fields["interchangeable"]
+    def _add_alternatives(self, name: str, node: Node) -> None:
         if not node.is_mapping and not node.flag("interchangeable"):
             return
-        if "values" not in fields and "one_of" not in fields:
+        is_option = self.features[name].is_option
+        groups = [g for g in self.groups if g.parent == name and g.least == g.most == 1]
+        if not is_option and not groups:
             raise node.error(f"{name} needs 'values' or 'one_of' to be interchangeable")
         said = node.fields("'interchangeable'", ["trusted"]) if node.is_mapping else {}
         trusted = None
-        if said and "values" in fields:
+        if said and is_option:
             trusted = find_label(said["trusted"], name, self.settings[name])
         elif said:
             trusted = said["trusted"].text("a member of the one_of")
-            members = [key.spelling() for key, _ in _entries(fields["one_of"], "one_of")]
+            members = groups[0].members
             if trusted not in members:
                 hint = did_you_mean(trusted, members)
                 raise said["trusted"].error(f"{name} has no member {trusted!r}{hint}")
@@ -142,8 +177,23 @@ def _fields(key: Node, spec: Node) -> dict[str, Node]:
     return spec.fields(f"the feature {name}", _KEYS)
 
 
-def _switch(name: str, fields: Mapping[str, Node], *, mandatory: bool, exclusive: bool) -> Settings:
-    settings = {"false": Setting(None), "true": Setting("1")}
+def _check_concrete(
+    name: str, fields: Mapping[str, Node], *, abstract: bool, mandatory: bool
+) -> None:
+    for word in ("values",) if mandatory else ("values", *effects.KEYS):
+        if abstract and word in fields:
+            problem = f"{name} is abstract, so its {word!r} would not be tested"
+            raise fields[word].error(f"{problem}; remove 'abstract'")
+
+
+def _effects(settings: Settings) -> dict[str, Effects]:
+    done = {text: setting.effects() for text, setting in settings.items()}
+    return {text: effect for text, effect in done.items() if effect != Effects()}
+
+
+def _switch(
+    name: str, fields: Mapping[str, Node], settings: Settings, *, mandatory: bool, exclusive: bool
+) -> None:
     effects.apply(fields, name, settings, {"true": settings["true"]})
     if "default" in fields:
         on = fields["default"].flag("default")
@@ -153,7 +203,6 @@ def _switch(name: str, fields: Mapping[str, Node], *, mandatory: bool, exclusive
         on = bool(settings["true"].modules) and not exclusive
     if on and not mandatory and "env" in fields:
         effects.check_sides(fields["env"], name, exclusive=exclusive)
-    return settings
 
 
 def _option(name: str, fields: Mapping[str, Node]) -> tuple[tuple[Value, ...], Settings]:
@@ -176,9 +225,13 @@ def _option(name: str, fields: Mapping[str, Node]) -> tuple[tuple[Value, ...], S
             raise key.repeats(f"the value {label(value)!r} of {name}", None)
         settings[label(value)] = Setting(None if value is None else key.spelling())
     effects.apply(fields, name, settings, settings)
-    for (text, setting), (_, spec) in zip(settings.items(), entries, strict=True):
-        # To its own keys a value is a switch, so that ``env: NAME`` gives "1".
-        setting.text = "1"
-        own = {text: setting}
-        effects.apply(spec.fields(f"the value {text} of {name}", effects.KEYS), name, own, own)
+    for text, (_, spec) in zip(settings, entries, strict=True):
+        _value(name, text, spec, settings)
     return tuple(values), settings
+
+
+def _value(name: str, text: str, spec: Node, settings: Settings) -> None:
+    # To its own keys a value is a switch, so that ``env: NAME`` gives "1".
+    settings[text].text = "1"
+    own = {text: settings[text]}
+    effects.apply(spec.fields(f"the value {text} of {name}", effects.KEYS), name, own, own)

@@ -8,7 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_cit.errors import Place
-from pytest_cit.model.conditions import Condition, Value, label
+from pytest_cit.model.conditions import TRUE, Condition, Value, label
+
+#: The highest strength.
+MAX_T = 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Feature:
     #: By the value's label, which for a switch is "true" or "false".
     effects: Mapping[str, Effects] = field(default_factory=dict)
     place: Place | None = None
+    #: Other spellings of values, such as PICT prints, each with the value's label.
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_option(self) -> bool:
@@ -98,11 +103,26 @@ class Pinned:
 
 @dataclass(frozen=True)
 class Strength:
-    """A strength of its own for some features."""
+    """A strength of its own for some features, in the products that meet a condition."""
 
-    t: int
+    #: None is the strength of the run.
+    t: int | None
     features: tuple[str, ...]
     place: Place | None = None
+    condition: Condition = TRUE
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something in another tool's file that the model does not hold."""
+
+    text: str
+    place: Place | None = None
+    #: Whether it may be a mistake, which the user should hear of whenever the model is read.
+    urgent: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.text}" if self.place else self.text
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from pytest_cit.model.features import (
     Group,
     Pattern,
     Pinned,
+    Remark,
     Segment,
     Strength,
     Variant,
@@ -60,6 +61,7 @@ class Model:
     guards: tuple[str, ...] = ()
     variants: tuple[Variant, ...] = ()
     place: Place | None = None
+    remarks: tuple[Remark, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         # The caches stay behind: one holds a solver.

@@ -39,7 +39,7 @@ _TOKEN = re.compile(
     rf"|(?P<word>(?!->){WORD.pattern})|(?P<sign><[=-]>|[=-]>|[=!<>]=|&&|\|\||\S)",
     re.DOTALL,
 )
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -232,7 +232,7 @@ class _Parser:
         if negated or self.take("in"):
             return self.among(feature, self.bracketed(lambda: self.value(feature)), negated)
         sign = self.peek().text
-        if sign not in _COMPARISONS or not self.take(sign):
+        if sign not in COMPARISONS or not self.take(sign):
             return On(feature.name)
         other = self.features.get(self.peek().text)
         if other and other.is_option and feature.is_option and other.name not in feature.labels:
@@ -279,7 +279,7 @@ class _Parser:
 
     def compared(self, feature: Feature, sign: str, bound: float) -> Condition:
         numbers = self.numbers(feature, sign)
-        labels = tuple(text for text in numbers if _COMPARISONS[sign](numbers[text], bound))
+        labels = tuple(text for text in numbers if COMPARISONS[sign](numbers[text], bound))
         return Is(feature.name, labels) if labels else FALSE
 
     def between(self, feature: Feature, sign: str, other: Feature) -> Condition:

@@ -8,14 +8,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from pytest_cit.errors import CitError, Place
-from pytest_cit.model.cnf import Cnf
 from pytest_cit.model.conditions import TRUE, Condition, all_of
+from pytest_cit.model.explaining import Explainer
 from pytest_cit.model.features import Constraint, Effects
 from pytest_cit.model.model import Model
 from pytest_cit.model.products import DEFAULT, Product
 from pytest_cit.model.solver import Solver, most_of
 
 ID_LENGTH = 6
+
+
+class ImpossibleModel(CitError):
+    """A model that was read in full, and has no product."""
+
+    def __init__(self, message: str, place: Place | None, model: Model | None = None) -> None:
+        super().__init__(message, place)
+        self.model = model
 
 
 class Space:
@@ -63,29 +71,18 @@ class Space:
 
     def check(self) -> None:
         """Refuse a model that has no product."""
-        self.demand(TRUE, "the model has no valid product", self.model.place)
+        try:
+            self.demand(TRUE, "the model has no valid product", self.model.place)
+        except CitError as error:
+            raise ImpossibleModel(error.message, error.place, self.model) from None
 
     def explain(self, condition: Condition = TRUE) -> list[Constraint]:
         """Rules that together forbid the condition, none of which can be left out."""
-        cnf = Cnf(self.model, all_rules=False)
-        cnf.require(condition)
-        rules = {}
-        for rule in self.model.rules():
-            selector = cnf.new_variable()
-            rules[selector] = rule
-            cnf.require(rule.condition, unless=[-selector])
-        solver = Solver(cnf.variables, cnf.clauses)
-        if solver.solve(list(rules)):
-            return []
-        needed: list[int] = []
-        suspects = sorted(solver.core())
-        while suspects:
-            selector = suspects.pop()
-            if solver.solve(needed + suspects):
-                needed.append(selector)
-            else:
-                suspects = sorted(set(suspects).intersection(solver.core()))
-        return [rules[selector] for selector in sorted(needed)]
+        return self._explainer.explain(condition)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model)
 
     @cached_property
     def _declared(self) -> Mapping[str, int]:
