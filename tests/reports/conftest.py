@@ -6,10 +6,13 @@ import pytest
 
 from pytest_cit.reports.results import (
     FAILURES,
+    Cause,
     Failure,
     Outcome,
     ProductResult,
     Report,
+    Section,
+    Shard,
     Tally,
     TestResult,
 )
@@ -84,3 +87,32 @@ def finished(report):
         failed = any(test.results.get(product.id) in FAILURES for test in report.tests.values())
         product.status = "failed" if failed else "passed"
     return report
+
+
+@pytest.fixture
+def full_report(random_report):
+    """A small report with something in every field, and this text wherever users' text goes."""
+
+    def full_report(text="text"):
+        report, why = random_report(0), Failure(text, f"E  {text}", text)
+        ids = [product.id for product in report.products]
+        for product in report.products:
+            product.features[text], product.condition, product.covers = text, text, True
+        report.products[0].failure, report.products[0].covers = why, False
+        name = f"test_it.py::test_it[{text}]"
+        report.tests[name] = TestResult(text, {ids[1]: "failed", ids[2]: "passed"}, {ids[1]: why})
+        report.causes = [
+            Cause({text: text}, "disruption", True, [name], text, text, ids[1:2], why, text),
+            Cause({}, "always", False, [name], accepted=True, reason=text),
+        ]
+        report.shortfalls[text] = Tally(2, 1)
+        report.unrun.append(text)
+        report.notes.append(text)
+        report.stopped, report.probes, report.exit_status = text, 7, 1
+        report.curve, report.weight_coverage = [0, 30, 50, 70, 75, 80], 0.9
+        report.lines = {text: {"3-5, 9": ids[1:3]}}
+        report.sections = [Section(text, [text])]
+        report.shard = Shard(1, 2, "digest", ids, Tally(90, 90), {name: text})
+        return report
+
+    return full_report

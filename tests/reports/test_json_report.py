@@ -33,10 +33,10 @@ def test_the_documented_keys_are_read_and_written():
     assert list(written)[: len(documented)] == list(documented)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_nothing_is_lost_on_the_way_back(random_report, seed):
-    report = random_report(seed)
-    report.notes.append('caf\xe9 "\x1b\n\udcff')
+def test_nothing_is_lost_on_the_way_back(full_report):
+    report = full_report('caf\xe9 "\x1b\n\udcff')
+    assert all(value or key == "seed" for key, value in vars(report).items())
+    report.seed = 3
     # By repr, since True == 1.
     assert repr(from_json(to_json(report))) == repr(report)
 

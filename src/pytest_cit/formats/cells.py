@@ -20,8 +20,13 @@ _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[-+]?\d{1,2}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
+def guard(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take the text for a formula."""
+    risky = text.lstrip().startswith(("=", "+", "-", "@", "'")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if risky and text != "-" and number(text) is None else text
+
+
 def unguard(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
     return text[1:].strip() if text.startswith("'") else text
 
 

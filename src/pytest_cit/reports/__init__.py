@@ -15,14 +15,21 @@ if TYPE_CHECKING:
 __all__ = ["check_path", "write"]
 
 #: For each file ending, the module whose ``render(report)`` gives the file's text.
-_RENDERERS = {".json": "json_report"}
+_RENDERERS = {
+    ".json": "json_report",
+    ".html": "html_report",
+    ".md": "markdown_report",
+    ".xml": "junit_report",
+    ".csv": "csv_report",
+}
 
 
 def check_path(path: Path) -> None:
     """Refuse a path that cannot take a report, so that a long run is not spent on it."""
     place = Place(str(path))
     if path.suffix.lower() not in _RENDERERS:
-        endings = " or ".join(_RENDERERS)
+        *others, last = _RENDERERS
+        endings = f"{', '.join(others)} or {last}"
         raise CitError(f"unknown report format; end the file's name with {endings}", place)
     try:
         if path.is_dir():
