@@ -24,26 +24,32 @@ def free_switch_bound(problem: Problem) -> int:
     """Kleitman and Spencer's bound, for variables of which every two take all four values.
 
     Above t=2 it holds among the rows that share values of t-2 other features, for each choice.
+    It bounds the whole array, so here what the kept rows cover counts as wanted.
     """
     bounds = [0]
     for layer in problem.layers:
         if layer.size >= 2 and layer.proves:
-            order = sorted(layer.wanted, key=lambda literal: -layer.wanted[literal].bit_count())
+            present = dict(layer.wanted)
+            for row in problem.kept:
+                rests = layer.lift(row & layer.literals)
+                for literal in members(row & layer.literals):
+                    present[literal] |= rests & ~layer.holding(literal)
+            present = dict(sorted(present.items(), key=lambda item: -item[1].bit_count()))
             choices = product(*problem.domains_in(layer)[: layer.size - 2])
             shared = {bitset(choice) for choice in islice(choices, MAX_CHOICES)}
-            counts = (_free_switches(layer, each, order) for each in shared)
+            counts = (_free_switches(layer, each, present) for each in shared)
             bounds.append(sum(map(_rows_for_switches, counts)))
-    return max(bounds)
+    return max(bounds) - len(problem.kept)
 
 
-def _free_switches(layer: Layer, shared: int, order: Sequence[int]) -> int:
-    """How many variables were found whose pairs are all wanted, with the shared literals."""
+def _free_switches(layer: Layer, shared: int, present: dict[int, int]) -> int:
+    """How many variables were found whose pairs are all present, with the shared literals."""
     if shared.bit_count() != layer.size - 2:
         return 0
     with_shared = reduce(and_, map(layer.holding, members(shared)), -1)
     lift, free, needed = Lift(layer), shared, 0
-    for literal in order:
-        both = layer.wanted[literal] & layer.wanted.get(literal ^ 1, 0) & with_shared
+    for literal, rests in present.items():
+        both = rests & present.get(literal ^ 1, 0) & with_shared
         if both and both & needed == needed:
             free |= 1 << literal | 1 << (literal ^ 1)
             needed = lift.move(free) & with_shared

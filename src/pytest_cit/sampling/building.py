@@ -29,6 +29,7 @@ class Builder:
         self._chosen = [Lift(layer) for layer in self._layers]
         self._open = [Lift(layer) for layer in self._layers]
         self._rivals = {value: domain for domain in problem.domains for value in domain}
+        self._added = 0
         self._rank()
 
     def _rank(self) -> None:
@@ -43,12 +44,14 @@ class Builder:
         self._order = list(counts)
         self._random.shuffle(self._order)
         self._order.sort(key=counts.__getitem__, reverse=True)
-        self.left = sum(counts.values())
 
     def add(self, row: int) -> None:
         for layer, table in zip(self._layers, self._uncovered, strict=True):
             layer.drop_row(table, row)
-        self._rank()
+        self._added += 1
+        # In a long array one row hardly changes the order.
+        if self._added % (1 + self._added // 1024) == 0:
+            self._rank()
 
     def next_seed(self) -> Interaction | None:
         """A valid interaction that is uncovered, if any is left."""
@@ -78,7 +81,7 @@ class Builder:
         for literal in self._order:
             if not (has[literal] or has[literal ^ 1]):
                 self._choose_value(literal)
-        for literal in self._order:
+        for literal in self._order if 2 * draft.literals.bit_count() < len(has) else ():
             if not has[literal ^ 1]:
                 self._choose_interaction(literal)
         choices = draft.choices

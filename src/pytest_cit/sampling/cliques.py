@@ -17,6 +17,7 @@ POOL, STEPS = 40, 12
 MAX_POOL = 30_000
 #: How many of a row's interactions one step looks at.
 TRIES = 24
+MAX_BLOCKERS = 12
 
 
 class Cliques:
@@ -131,8 +132,9 @@ class Cliques:
             blocked = [(friends(index) & clique, index) for index in tried]
             counts = [blockers.bit_count() for blockers, _ in blocked]
             fewest = min(counts)
-            if fewest > 1 and not weighted and random.random() > 0.02:
+            if fewest > (MAX_BLOCKERS if weighted or random.random() < 0.02 else 1):
                 continue
+            self.work += fewest * len(tried) // 2
             cost, _, blockers, new = min(
                 (
                     sum(weights[homes[old]] for old in members(blockers)),

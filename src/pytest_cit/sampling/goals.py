@@ -37,7 +37,11 @@ class Goal:
 
 def model_goals(model: Model, t: int) -> list[Goal]:
     """Strength t for all concrete features, and what the model's ``strength`` adds."""
-    return [Goal(t), *(Goal(entry.t, entry.features) for entry in model.strength)]
+    further = (
+        Goal(t if entry.t is None else entry.t, entry.features, entry.condition)
+        for entry in model.strength
+    )
+    return [Goal(t), *further]
 
 
 def essential(model: Model, goals: Iterable[Goal]) -> list[Goal]:

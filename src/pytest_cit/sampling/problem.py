@@ -146,7 +146,7 @@ class Problem:
             products = least * max(1, log(ways) / 2)
             bits = plan.bits(plan.literals)
             rests = bits / (plan.literals.bit_count() or 1)
-            memory += (bits * (plan.size + 1) + products * rests * plan.size) / 8
+            memory += (bits * (plan.size + 1) + 2 * products * rests) / 8
             work += products * bits
             if least > MAX_PRODUCTS:
                 problem = f"up to {least:,} products or more; the limit is {MAX_PRODUCTS:,}"

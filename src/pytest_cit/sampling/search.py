@@ -14,7 +14,7 @@ from pytest_cit.sampling.bits import bitset
 from pytest_cit.sampling.bounds import Refuter, free_switch_bound
 from pytest_cit.sampling.building import Builder
 from pytest_cit.sampling.cliques import Cliques
-from pytest_cit.sampling.designs import designs
+from pytest_cit.sampling.designs import Design, designs
 from pytest_cit.sampling.layers import Layer
 from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.shrinking import Shrinker
@@ -46,7 +46,9 @@ class Search:
         self._cliques = Cliques(problem, random)
         self._refuter = Refuter(problem, random)
         some = problem.needs_product and not problem.kept
-        self.lower_bound = max(some, len(pins), len(self._cliques.best), free_switch_bound(problem))
+        self.lower_bound = max(
+            int(some), len(pins), len(self._cliques.best), free_switch_bound(problem)
+        )
         if some and not self.rows:
             problem.logic.allows(())
             self.rows = [problem.logic.row()]
@@ -99,15 +101,18 @@ class Search:
         budget = int(effort * self._allowance())
         turn = min(budget // 40, 200_000) + 1
         # A design is smaller at first, but the greedy array has more slack. So they race.
-        shrinker = self._shrinker
         for rival in self._designed_starts(budget // 6):
-            for runner in (shrinker, rival):
+            self.rows = min(self.rows, rival.rows(), key=len)
+            for runner in (self._shrinker, rival):
                 while runner.stalled < budget // 20 and runner.ledger.work < budget // 6:
                     if self._minimal:
                         return
                     self._shrink(runner, turn)
-            shrinker, loser = sorted((shrinker, rival), key=lambda runner: runner.size)
-            budget -= loser.ledger.work
+            if rival.size < self._shrinker.size:
+                self._shrinker, rival = rival, self._shrinker
+            budget -= rival.ledger.work
+            del rival, runner
+        shrinker = self._shrinker
         while not self._minimal and shrinker.ledger.work + self._proof_work < budget:
             if not self._shrink(shrinker, turn):
                 self._raise_bound(shrinker.ledger.work // 5, turn)
@@ -142,16 +147,16 @@ class Search:
         if not 1 < t < len(domains):
             return
         for design in designs(t, list(map(len, domains)), len(self.rows), patience, self._random):
-            wishes = [
-                [
-                    domain[symbol]
-                    for domain, symbol in zip(domains, row, strict=False)
-                    if symbol < len(domain)
-                ]
-                for row in design
-            ]
-            shrinker = self._start(lambda _: None, wishes)
-            self.rows = min(self.rows, shrinker.rows(), key=len)
-            yield shrinker
-            if self._minimal:
-                return
+            wishes = list(_spelled(design, domains, next(iter(self._problem.kept), 0)))
+            yield self._start(lambda _: self._report("shrinking", len(self.rows)), wishes)
+
+
+def _spelled(design: Design, domains: Sequence[Sequence[int]], kept: int) -> Iterator[list[int]]:
+    """The design's rows as literals, with symbols named so that the first is the kept row."""
+    names = []
+    for domain, first in zip(domains, design[0], strict=False):
+        values = sorted(domain, key=lambda value: not kept >> value & 1)
+        values.insert(first, values.pop(0))
+        names.append(dict(enumerate(values)))
+    for row in design:
+        yield [name[symbol] for name, symbol in zip(names, row, strict=False) if symbol in name]

@@ -153,7 +153,7 @@ class Shrinker:
                     weight = ledger.weight(interaction)
                     for index in members(gainers):
                         scores[index] -= weight
-        ledger.work += len(ledger.missing) // 30
+        ledger.work += len(ledger.missing) // 15
         for index in scores:
             scores[index] -= everywhere
 

@@ -45,6 +45,7 @@ class Scale:
         self.model = model
         self.t = min(t, len(model.concrete))
         self.literals = [literal for name in model.concrete for literal in model.literals(name)]
+        self.values = {literal: value for value, literal in enumerate(self.literals)}
         self._variables = list(map(abs, self.literals))
         self._negative = bitset(v for v, literal in enumerate(self.literals) if literal < 0)
         self._unit = lcm(*(len(model.features[name].domain) for name in model.concrete))
