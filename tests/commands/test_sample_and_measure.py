@@ -1,5 +1,6 @@
 import csv
 import json
+import queue
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -26,6 +27,7 @@ def command(tmp_path, monkeypatch, capsys):
     """Run a subcommand on a model and, for ``measure``, on the text of a file of products."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(progress, "QUIET", 600)
 
     def run(name, *options, model=MODEL, model_file="cit.yaml", products=None):
         files = {model_file: model if isinstance(model, str) else json.dumps(model)}
@@ -126,17 +128,21 @@ def test_options_whose_parent_is_off_get_no_dummy_value(command):
 
 def test_long_work_shows_progress_on_stderr(command, monkeypatch):
     monkeypatch.setattr(progress, "QUIET", 0)
+    monkeypatch.setattr(progress, "LOG_PAUSE", 0.001)
     result = command("sample", "-t", "3", "--effort", "0", "--format", "csv", model=switches(200))
     assert "building" in result.err
     assert result.lines[0].startswith("id,F0,")
 
 
-def test_a_terminal_gets_one_line_of_progress_which_is_wiped(monkeypatch, capsys):
+def test_a_terminal_gets_one_line_of_progress_which_is_wiped(monkeypatch):
+    written = queue.Queue()
+    terminal = SimpleNamespace(isatty=lambda: True, write=written.put, flush=lambda: None)
+    monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setattr(progress, "QUIET", 0)
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    with progress.Progress() as show:
-        show("busy")
-    assert capsys.readouterr().err == f"\rbusy (0 s)\r{' ' * 10}\r"
+    with progress.Progress("busy"):
+        line = written.get(timeout=60)
+    assert line.startswith("\rbusy (")
+    assert "".join(written.queue).endswith(f"\r{' ' * (len(line) - 1)}\r")
 
 
 def test_a_hopeless_size_is_refused_with_an_estimate_and_advice(command):

@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     model, t = formats.load(arguments.model), arguments.t
-    with Progress() as progress:
+    with Progress("preparing the model") as progress:
         array = _array(model, arguments, progress)
         progress("counting the interactions")
         coverage = None if arguments.format == "csv" else measure(model, Goal(t), array)

@@ -10,7 +10,7 @@ import io
 import json
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pytest_cit.errors import plural
@@ -63,37 +63,54 @@ def _shown(value: Value) -> str:
 
 def print_csv(products: Sequence[Product]) -> None:
     """A row for each product, with its id first, as ``formats.tables`` reads it back."""
-    if not products:
-        return
-    model = products[0].model
-    texts = {}
-    for name in model.concrete:
-        if model.features[name].is_option:
-            texts[-model.variables[name]] = _no_value(model.features[name])
-        texts |= {literal: cells.guard(text) for text, literal in model.choices[name].items()}
-    header = ["" if "id" in model.features else "id", *map(cells.guard, model.concrete)]
+    features = [products[0].model.features[name] for name in products[0]] if products else []
+    taken = any(feature.name.strip().casefold() == "id" for feature in features)
+    # Before Python 3.13, a lone carriage return is not quoted, and would start a new row.
+    returns = any("\r" in text for each in features for text in (each.name, *each.labels))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    # Before Python 3.13, a lone carriage return is not quoted, and would start a new row.
-    returns = any("\r" in text for text in (*header, *texts.values()))
     writer = csv.writer(
         sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL if returns else csv.QUOTE_MINIMAL
     )
-    writer.writerow(header)
-    for product in products:
-        literals = map(product.literal, model.concrete)
-        writer.writerow([cells.guard(product.id), *map(texts.__getitem__, literals)])
+    writer.writerow(["" if taken else "id", *(cells.guard(feature.name) for feature in features)])
+    writer.writerows([cells.guard(id), *texts] for id, texts in _rendered(products, _cell))
 
 
-def _no_value(feature: Feature) -> str:
-    """The cell of an option whose parent is off: a dash, unless that is one of its values."""
+def _cell(feature: Feature, value: Value) -> str:
+    if value is not None or None in feature.values:
+        return cells.guard(label(value))
+    # An option whose parent is off has a dash, unless that is one of its values.
     return next((text for text in ("-", "n/a") if cells.meanings(feature, text) == [None]), "")
 
 
 def print_json(products: Sequence[Product], t: int, lower_bound: int, coverage: Coverage) -> None:
     """The first five keys of a run's JSON report, with a line for each product."""
     print(f'{{"format": 1, "t": {t}, "lower_bound": {lower_bound}, "products": [')
-    for number, product in enumerate(products, 1):
-        entry = {"id": product.id, "features": dict(product), "origin": "plan"}
-        print(f" {json.dumps(entry)}{',' if number < len(products) else ''}")
+    for number, (id, members) in enumerate(_rendered(products, _member), 1):
+        entry = f'"id": {json.dumps(id)}, "features": {{{", ".join(members)}}}, "origin": "plan"'
+        print(f" {{{entry}}}{',' if number < len(products) else ''}")
     print(f'], "coverage": {json.dumps({"valid": coverage.valid, "covered": coverage.covered})}}}')
+
+
+def _member(feature: Feature, value: Value) -> str:
+    return f"{json.dumps(feature.name)}: {json.dumps(value)}"
+
+
+def _rendered(
+    products: Sequence[Product], render: Callable[[Feature, Value], str]
+) -> Iterator[tuple[str, list[str]]]:
+    """Each product's id, and a text for each of its values. A switch's two are rendered once."""
+    if not products:
+        return
+    model = products[0].model
+    states = b"".join(product.state for product in products)
+    columns: list[Iterable[str]] = []
+    for feature in map(model.features.__getitem__, model.concrete):
+        if feature.is_option:
+            columns.append([render(feature, product[feature.name]) for product in products])
+        else:
+            sides = render(feature, False), render(feature, True)
+            flags = states[model.variables[feature.name] :: model.size + 1]
+            columns.append(map(sides.__getitem__, flags))
+    for id, *texts in zip((product.id for product in products), *columns, strict=True):
+        yield id, texts
