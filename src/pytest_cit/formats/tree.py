@@ -19,7 +19,7 @@ _KEYS = ("values", "default", "abstract", "mandatory", *effects.KEYS, *CHILDREN,
 _ADDED = (*effects.KEYS, "default", "values", "interchangeable")
 _OWN_KEYS = "a mapping from values to their env, modules and args"
 #: Keys that hold a list. Indented wrongly, each would pass for the short form of an option.
-_LIST_KEYS = {*CHILDREN, "values", "modules", "args", "constraints"}
+LIST_KEYS = {*CHILDREN, "values", "modules", "args", "constraints"}
 
 
 class Tree:
@@ -163,7 +163,7 @@ def _check_single(node: Node) -> None:
 def _fields(key: Node, spec: Node) -> dict[str, Node]:
     name = key.spelling()
     if spec.is_list:
-        if name in _LIST_KEYS:
+        if name in LIST_KEYS:
             raise key.error(
                 f"{name!r} stands where a feature's name should; check its indentation "
                 f"or, for an option of that name, write {name}: {{values: [...]}}"

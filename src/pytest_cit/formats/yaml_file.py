@@ -45,6 +45,10 @@ def document(path: Path) -> Node:
     if path.suffix.lower() == ".json":
         # The two things that JSON allows and YAML does not.
         text = _SURROGATES.sub(_joined, text.replace("\t", " "))
+    return parse(text, source)
+
+
+def parse(text: str, source: str) -> Node:
     try:
         return _tree(yaml.parse(text, _LOADER), source)
     except yaml.MarkedYAMLError as error:

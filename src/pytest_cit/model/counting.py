@@ -18,7 +18,7 @@ from typing import TypeAlias
 
 from pytest_cit.model.model import Model
 
-BUDGET = 6_000_000
+BUDGET = 8_000_000
 
 Clause: TypeAlias = frozenset[int]
 #: The undecided variables of a part, and those of its long clauses that are not yet met.
@@ -158,7 +158,7 @@ class _Counter:
     def total(self) -> int:
         """Runs the searches below from a stack, since they nest deeper than Python's own."""
         stack = [self._product((1 << self.size) - 1, (1 << len(self.variables_of)) - 1)]
-        result = None
+        result: int | None = None
         while stack:
             try:
                 part = next(stack[-1]) if result is None else stack[-1].send(result)
@@ -191,11 +191,11 @@ class _Counter:
 
     def _decided(self, first: int, variables: int, clauses: int) -> Part | None:
         """What is left after this literal and all that it forces; None on a conflict."""
-        true, forced, steps = set(), [first], 8
+        true, forced, steps, conflict = set(), [first], 8, False
         for literal in forced:
             bit = 1 << (literal >> 1)
             if not variables & bit:
-                if literal ^ 1 in true:
+                if conflict := literal ^ 1 in true:
                     break
                 continue
             true.add(literal)
@@ -208,11 +208,8 @@ class _Counter:
                 if left.bit_count() == 1:
                     last = 2 * left.bit_length() - 2
                     forced.append(last + (self.holding[last + 1] >> clause & 1))
-        else:
-            self.budget.spend(self.weight * (steps + len(true) + len(forced) // 3))
-            return variables, clauses
         self.budget.spend(self.weight * (steps + len(true) + len(forced) // 3))
-        return None
+        return None if conflict else (variables, clauses)
 
     def _split(self, variables: int, clauses: int) -> tuple[list[Part], int]:
         """The parts that share no variable, and the number of variables that are in no clause."""
