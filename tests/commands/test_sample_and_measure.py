@@ -193,6 +193,12 @@ def test_measure_names_the_broken_rule_and_what_is_missing(command):
     }
 
 
+def test_measure_does_not_take_a_stray_line_for_a_product(command):
+    result = command("measure", products=f"{TABLE}the end\n")
+    assert result.status == cli.USAGE_ERROR
+    assert "products.csv:5: product the end gives no feature a value" in result.err
+
+
 def test_measure_counts_for_itself_and_fails_under_a_limit(command):
     data = command("sample", "--format", "json").data
     del data["products"][0]
