@@ -193,10 +193,10 @@ def test_measure_names_the_broken_rule_and_what_is_missing(command):
     }
 
 
-def test_measure_does_not_take_a_stray_line_for_a_product(command):
-    result = command("measure", products=f"{TABLE}the end\n")
+def test_measure_does_not_take_an_empty_row_for_the_default_product(command):
+    result = command("measure", products='[{"GIT": true}, {}]')
     assert result.status == cli.USAGE_ERROR
-    assert "products.csv:5: product the end gives no feature a value" in result.err
+    assert "products.json: product 2 gives no feature a value" in result.err
 
 
 def test_measure_counts_for_itself_and_fails_under_a_limit(command):

@@ -89,7 +89,7 @@ def _examine(model: Model, rows: Sequence[tables.Row], t: int) -> _Findings:
     with Progress() as progress:
         for number, row in enumerate(rows, 1):
             progress(f"checking product {number:,} of {len(rows):,}")
-            if not row.values:  # a stray line, which must not count as the default product
+            if not row.values:  # or it would count as the default product
                 raise CitError(f"product {row.name} gives no feature a value", row.place)
             try:
                 product = tables.complete(model, row)
