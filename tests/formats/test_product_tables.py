@@ -47,6 +47,8 @@ SAVED = {
     "tabs": "product\tGIT\tCACHE\tDB\tdepth\na\t1\t0\tsqlite\t1\nb\t0\t1\t=cloud\tnull\n",
     "columns": "Feature\\Product;a;b\nGIT;X;-\nCACHE;-;X\nDB;sqlite;=cloud\ndepth;1;-\nLFS;?;?",
     "ticks": "Title\n,,a,b\n,GIT,x,\n,CACHE,,x\n,Storage\n,DB,sqlite,=cloud\n,depth,1,-\n",
+    "summed": "id,GIT,CACHE,DB,depth,Remarks\na,1,0,sqlite,1\nb,0,1,=cloud,-\nTotal,1\nAs of May",
+    "grouped": "a,,Feature,b,Total\nX,Git,GIT,-,1\n-,,CACHE,X,1\nsqlite,,DB,=cloud\n1,,depth,-\n",
     "ended": "Feature,a,b,#end,sum\nGIT,X,-,,1\nCACHE,-,X,,1\nDB,sqlite,=cloud\ndepth,1,-\n"
     "#end\ntotal,2,2\n",
 }
@@ -74,6 +76,11 @@ def test_weights_and_open_cells(read):
     assert (first.values, second.values) == ({"GIT": True, "CACHE": False}, {})
 
 
+def test_weights_may_have_their_digits_grouped_and_products_may_be_numbered(read):
+    rows = read("Feature;#1;#2;#3;#4\n#Weight (users);1.200,5;1,200,000;1 200;25%\nGIT;X;X;X;X")
+    assert [row.weight for row in rows] == [1200.5, 1_200_000, 1200, 0.25]
+
+
 def test_lenient_reading_keeps_what_the_model_no_longer_has(read):
     old = {"GIT": True, "OLD": False, "DB": "oracle"}
     assert read("GIT,OLD,DB\nX,-,oracle\n", lenient=True)[0].values == old
@@ -90,6 +97,7 @@ def test_lenient_reading_keeps_what_the_model_no_longer_has(read):
         ("GIT,git\n1,0\n", "has 'GIT' twice"),
         ("GIT,DB\n1,sqlite,1\n", "no feature's name"),
         ('GIT,#Weight\n1,"1,200"\n', "csv:2: the weight 1,200 is ambiguous"),
+        ("GIT;#Weight\n1;1.200\n", "the weight 1.200 is ambiguous; write 1200 or 1.2000"),
         ("GIT,#Weight\n1,-3\n", "0 or more"),
         ("GIT,DB\n", "no products"),
         ("\n\n", "empty"),

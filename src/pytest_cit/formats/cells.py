@@ -17,7 +17,8 @@ OPEN = frozenset({"", "?", "*"})
 _NO_VALUE = DASHES | {"null", "none", "n/a"}
 
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[-+]?\d{1,2})?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+#: Digits in groups of three, and what separates them.
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 def guard(text: str) -> str:
@@ -38,13 +39,17 @@ def number(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
-def weight(text: str, place: Place) -> float | None:
+def weight(text: str, place: Place, decimal_commas: bool = False) -> float | None:
+    """``1,200`` is refused, and so is ``1.200`` where the file may have decimal commas."""
     text = unguard(text)
     if text in OPEN:
         return None
-    if _THOUSANDS.fullmatch(text):
-        either = f"{text.replace(',', '')} or {text.replace(',', '.')}"
-        raise CitError(f"the weight {text} is ambiguous; write {either}", place)
+    if grouped := _GROUPED.fullmatch(text):
+        plain = text.replace(grouped[1], "")
+        if grouped[2] or grouped[3] or grouped[1] not in ".,":
+            text = plain
+        elif grouped[1] == "," or decimal_commas:
+            raise CitError(f"the weight {text} is ambiguous; write {plain} or {text}0", place)
     value = number(text.removesuffix("%").strip())
     if value is None or not 0 <= value < math.inf:
         raise CitError(f"a weight is a plain number of 0 or more, not {text!r}", place)
@@ -63,6 +68,7 @@ def meanings(feature: Feature, text: str) -> list[Value]:
     return (
         [value for value, name in values if name == text]
         or [value for value, name in values if name == unguard(text)]
+        or [value for value, name in values if name == feature.aliases.get(unguard(text))]
         or [value for value, name in values if name.strip().casefold() == word]
         or [value for value, name in values if amount is not None and number(name) == amount]
         or [value for value, _ in values if truth is not None and value is truth]

@@ -15,11 +15,14 @@ NAME, WEIGHT, REMARK = "name", "weight", "remark"
 
 _ROLES = {
     NAME: re.compile(r"#|#?(product|config(uration)?|segment)s?([ _]?(id|name))?|#?id|name|no\.?"),
-    WEIGHT: re.compile(r"#? ?weights?"),
-    REMARK: re.compile(r"#.*|notes?|comments?|description|condition|origin|status", re.DOTALL),
+    WEIGHT: re.compile(r"weights?|# ?w[ei]{2}g[ht]{2}.*", re.DOTALL),
+    REMARK: re.compile(
+        r"#\D.*|(note|comment|remark|total)s?|sum|description|condition|origin|status", re.DOTALL
+    ),
 }
 #: The first cell of a table whose products are columns.
 _CORNER = re.compile(r"features?( ?[\\/] ?\w+)?")
+_TOTAL = re.compile(r"totals?:?|sum", re.IGNORECASE)
 #: How many rows or columns may come before the table.
 _MARGIN = 50
 
@@ -61,6 +64,7 @@ class Table:
     #: Of the sheet's rows, from the heading down.
     lines: Sequence[int]
     turned: bool
+    decimal_commas: bool = False
 
     def place(self, record: int | None, field: int | None) -> Place:
         if self.turned:
@@ -82,6 +86,7 @@ def find_table(sheets: Sequence[Sheet], headings: Headings, source: str) -> Tabl
     sheet = filled[0]
     turned, start = _anchor(sheet, headings) or _by_shape(sheet)
     table = (_in_columns if turned else _in_rows)(sheet, start, headings, source)
+    table.decimal_commas = sheet.decimal_commas
     if not table.records:
         raise CitError("the table has no products", Place(source, table.lines[0]))
     return table
@@ -138,16 +143,18 @@ def _in_rows(sheet: Sheet, start: int, headings: Headings, source: str) -> Table
     # Ids come first, under no heading, or under one that a feature has too.
     if naming is None and (not fields[0] or (fields[0] == "id" and "id" in fields[1:])):
         naming = 0
+    if naming is not None:
+        body = [(line, row) for line, row in body if not _TOTAL.fullmatch(row[used[naming]])]
     lines = [sheet.lines[start], *(line for line, _ in body)]
     return Table(source, fields, [[row[n] for n in used] for _, row in body], naming, lines, False)
 
 
 def _in_columns(sheet: Sheet, column: int, headings: Headings, source: str) -> Table:
     kept = [
-        (line, row[column:])
+        (line, [row[column], *row[:column], *row[column + 1 :]])
         for line, row in zip(sheet.lines, sheet.rows, strict=True)
         # A lone cell is a title or a subheading, or a feature that every product leaves blank.
-        if any(row[column + 1 :]) or headings.feature(row[column])
+        if any(row[:column] + row[column + 1 :]) or headings.feature(row[column])
     ]
     if not kept:
         raise CitError("the table has no products", Place(source))
@@ -168,7 +175,9 @@ def _in_columns(sheet: Sheet, column: int, headings: Headings, source: str) -> T
         )
     records = [
         record
-        for record in records
-        if any(record) and not (named and headings.role(record[0]) == REMARK)
+        for number, record in enumerate(records)
+        # Left of the features, a column with no name only groups them.
+        if any(record[:1] if number < column else record)
+        and not (named and headings.role(record[0]) == REMARK)
     ]
     return Table(source, fields, records, 0 if named else None, lines, True)

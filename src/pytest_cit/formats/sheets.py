@@ -30,6 +30,8 @@ class Sheet(NamedTuple):
     name: str
     rows: list[list[str]]
     lines: list[int]
+    #: Spreadsheets separate cells by semicolons where numbers have decimal commas.
+    decimal_commas: bool = False
 
 
 def read(path: Path) -> list[Sheet]:
@@ -39,7 +41,13 @@ def read(path: Path) -> list[Sheet]:
         raise CitError(f"{ending} files cannot be read; save the table as .xlsx or .csv", place)
     if ending in (".xlsx", ".xlsm"):
         return _workbook(read_bytes(path), place)
-    return [_sheet("", _records(read_text(path), place), place)]
+    text = read_text(path)
+    if declared := _DECLARED.match(text):
+        separator, text = declared[1], text[declared.end() - 1 :]
+    else:
+        separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+    sheet = _sheet("", _records(text, separator, place), place)
+    return [sheet._replace(decimal_commas=separator == ";")]
 
 
 def _sheet(name: str, records: Iterable[tuple[int, list[str]]], place: Place) -> Sheet:
@@ -65,11 +73,7 @@ def _sheet(name: str, records: Iterable[tuple[int, list[str]]], place: Place) ->
     return Sheet(name, [(row + [""] * (width - len(row)))[:limit] for row in rows], lines)
 
 
-def _records(text: str, place: Place) -> Iterator[tuple[int, list[str]]]:
-    if declared := _DECLARED.match(text):
-        separator, text = declared[1], text[declared.end() - 1 :]
-    else:
-        separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+def _records(text: str, separator: str, place: Place) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
     try:

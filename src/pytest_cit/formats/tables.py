@@ -7,6 +7,7 @@ is a remark, or it is an error.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,8 +17,18 @@ from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.files import read_text
 from pytest_cit.formats import cells, sheets
 from pytest_cit.formats.headings import NAME, WEIGHT, Headings, Table, find_table
-from pytest_cit.model import Condition, Feature, Model, Not, On, Product, Value, all_of, any_of
-from pytest_cit.model import label as label_of
+from pytest_cit.model import (
+    Condition,
+    Feature,
+    Model,
+    Not,
+    On,
+    Product,
+    Value,
+    all_of,
+    any_of,
+    label,
+)
 from pytest_cit.model.solver import Solver
 
 __all__ = ["Row", "complete", "condition", "read"]
@@ -61,7 +72,8 @@ def _json_rows(path: Path, headings: Headings, lenient: bool) -> Iterator[Row]:
             entry = {"features": entry}
         if not isinstance(entry, dict):
             raise CitError(f"product {number} is not an object of features and values", place)
-        name, values = str(entry.get("id", number)), {}
+        name = str(entry.get("id", number))
+        values: dict[str, Value] = {}
         for key, value in entry["features"].items():
             feature = known.get(key)
             if type(value) is bool and feature and not feature.values:
@@ -72,7 +84,7 @@ def _json_rows(path: Path, headings: Headings, lenient: bool) -> Iterator[Row]:
                 if not lenient:
                     raise CitError(f"unknown feature {key!r}{did_you_mean(key, known)}", place)
                 values[key] = value
-            elif len(found := cells.meanings(feature, text := label_of(value))) == 1:
+            elif len(found := cells.meanings(feature, text := label(value))) == 1:
                 values[key] = found[0]
             elif text not in cells.OPEN:
                 if not lenient:
@@ -86,7 +98,7 @@ def _table_rows(table: Table, headings: Headings, lenient: bool) -> list[Row]:
     count = len(table.records)
     names = [str(number) for number in range(1, count + 1)]
     weights: list[float | None] = [None] * count
-    columns: dict[str, tuple[int, Feature, Sequence[str]]] = {}
+    columns: dict[str, tuple[int, Feature, tuple[str, ...]]] = {}
     for field, texts in enumerate(zip(*table.records, strict=True)):
         heading, place = table.fields[field], table.place(None, field)
         role = NAME if field == table.naming else headings.role(heading)
@@ -94,7 +106,10 @@ def _table_rows(table: Table, headings: Headings, lenient: bool) -> list[Row]:
             if field == table.naming:
                 names = [cells.unguard(text) or n for text, n in zip(texts, names, strict=True)]
         elif role == WEIGHT:
-            weights = [cells.weight(text, table.place(n, field)) for n, text in enumerate(texts)]
+            weights = [
+                cells.weight(text, table.place(n, field), table.decimal_commas)
+                for n, text in enumerate(texts)
+            ]
         elif role is None:
             feature = headings.feature(heading)
             if feature is None:
@@ -131,7 +146,14 @@ def _table_rows(table: Table, headings: Headings, lenient: bool) -> list[Row]:
         for row, text in zip(rows, texts, strict=True):
             if text in values:
                 row.values[name] = values[text]
+    while len(rows) > 1 and _is_footnote(rows[-1], table.records[len(rows) - 1]):
+        rows.pop()
     return rows
+
+
+def _is_footnote(row: Row, record: Sequence[str]) -> bool:
+    """Is it only some words that stand where a product's name would?"""
+    return not row.values and sum(map(bool, record)) == 1 and not re.fullmatch(r"[\w.-]+", row.name)
 
 
 def condition(model: Model, row: Row) -> Condition:
@@ -178,7 +200,7 @@ def _literals(model: Model, row: Row) -> Mapping[str, int]:
     literals, all_choices = {}, model.choices
     for name, value in row.values.items():
         choices = all_choices.get(name) or all_choices[model.feature(name, row.place).name]
-        text = "true" if value is True else "false" if value is False else label_of(value)
+        text = "true" if value is True else "false" if value is False else label(value)
         if value is None and model.features[name].is_option:
             if text not in choices:
                 literals[name] = -model.variables[name]

@@ -22,7 +22,7 @@ from pytest_cit.reports.results import FAILURES, Cause, Failure, Outcome, Report
 
 #: Past this many characters in all, a failure keeps its message but not its traceback.
 MOST_TRACEBACKS = 20_000_000
-_MOST_LISTED, _MOST_IDS, _OPEN_CAUSES = 2000, 12, 5
+_MOST_LISTED, _MOST_IDS, _OPEN_CAUSES, _EXAMPLES = 2000, 12, 5, 3
 _MARKS = {"green": "✓", "red": "✕"}
 
 
@@ -102,6 +102,8 @@ def _cause(index: int, cause: Cause) -> str:
     body = [f"<p>{_text(wording.explanation(cause))}</p>"]
     if cause.reason:
         body.append(f"<p><b>Accepted because:</b> {_text(cause.reason)}</p>")
+    if examples := "".join(f"<li>{_text(name)}" for name in cause.tests[:_EXAMPLES]):
+        body.append(f"<ul>{examples}</ul>")
     if cause.failure:
         message, where = _text(wording.shorten(cause.failure.message, 1000)), cause.failure.where
         body.append(f'<p class="message">{message} <small>{_text(where)}</small></p>')
@@ -109,12 +111,12 @@ def _cause(index: int, cause: Cause) -> str:
         body.append(f'<p class="advice">{_text(cause.advice)}</p>')
     if cause.reproduce:
         body.append(f'<div class="command"><code>{_text(cause.reproduce)}</code></div>')
-    if cause.tests:
-        summary = f"<summary>{plural(len(cause.tests), 'test')}</summary>"
-        body.append(f"<details>{summary}{_listing(cause.tests)}</details>")
+    if others := cause.tests[_EXAMPLES:]:
+        summary = f"<summary>{plural(len(others), 'more test')}</summary>"
+        body.append(f"<details>{summary}{_listing(others)}</details>")
     if cause.failure and cause.failure.details:
         details = _text(wording.shorten(cause.failure.details))
-        body.append(f"<details><summary>Details</summary><pre>{details}</pre></details>")
+        body.append(f"<details><summary>Full output</summary><pre>{details}</pre></details>")
     opened = " open" * (index < _OPEN_CAUSES and not cause.accepted)
     return (
         f'<details class="cause {standing}"{opened}><summary><h3>{title}</h3>'

@@ -85,7 +85,7 @@ def _suites(report: Report) -> Iterator[_Suite]:
         for nodeid, test in report.tests.items():
             if outcome := test.results.get(id):
                 why = None
-                if outcome in FAILURES:
+                if outcome in FAILURES or id in test.failures:  # an accepted one is xfailed
                     why = _located(test.failures.get(id) or Failure(outcome), product, nodeid)
                 suite.add(names[nodeid] + tag, outcome, why, test.seconds.get(id, 0))
         if product.failure:
@@ -97,8 +97,8 @@ def _suites(report: Report) -> Iterator[_Suite]:
 
     suite = _Suite("pytest-cit")
     for nodeid in report.unrun:
-        outcome = "error" if report.exit_status else "not-run"
-        suite.add(_names(nodeid), outcome, Failure("ran on no product"))
+        severity = "error" if report.exit_status else "not-run"
+        suite.add(_names(nodeid), severity, Failure("ran on no product"))
     if report.stopped:
         suite.add(_own("run"), "error", Failure(f"stopped early: {report.stopped}"))
     elif report.exit_status and not (red or report.unrun):

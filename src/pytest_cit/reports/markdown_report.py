@@ -35,8 +35,8 @@ def _facts(report: Report) -> Iterator[str]:
     yield f"## {_MARKS.get(style, '⚠️')} pytest-cit: {text}"
     coverage = report.coverage
     facts = [
-        f"Covered **{wording.share(coverage)}** ({wording.percent(coverage.covered, coverage.valid)})"
-        f" at t={report.t}",
+        f"Covered **{wording.share(coverage)}** at t={report.t}"
+        f" ({wording.percent(coverage.covered, coverage.valid)})",
         terminal.size(len(report.products), report.lower_bound),
         plural(len(report.tests), "test"),
         f"seed {report.seed}",

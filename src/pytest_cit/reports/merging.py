@@ -67,7 +67,7 @@ def merge(reports: Sequence[tuple[str, Report]]) -> Report:
         unrun=nodeids.unrun(collected, tests),
         notes=_distinct(note for shard in shards for note in shard.notes),
         stopped="; ".join(f"shard {p.name}: {p.report.stopped}" for p in parts if p.report.stopped),
-        causes=_causes(shards, products, tests),
+        causes=_causes(shards),
         probes=sum(shard.probes for shard in shards),
         curve=steps,
         lines=_lines(shards, products),
@@ -142,7 +142,8 @@ def _products(parts: Sequence[_Part]) -> list[ProductResult]:
             if other is not product:
                 worse = min(other, product, key=lambda p: _WORST_FIRST.index(p.status))
                 covers, seconds = other.covers or product.covers, other.seconds + product.seconds
-                found[product.id] = replace(worse, covers=covers, seconds=seconds)
+                origin = "plan" if "plan" in (other.origin, product.origin) else product.origin
+                found[product.id] = replace(worse, covers=covers, seconds=seconds, origin=origin)
     planned = parts[0].shard.products
     if lost := [id for id in planned if id not in found]:
         raise CitError(f"no shard has the planned product {lost[0]}; run the shards again")
@@ -201,14 +202,13 @@ def _shortfalls(shards: Sequence[Report]) -> dict[str, Tally]:
     return dict(sorted(every, key=lambda item: (item[0], -item[1].covered)))
 
 
-def _causes(
-    shards: Sequence[Report], products: Sequence[ProductResult], tests: dict[str, TestResult]
-) -> list[Cause]:
+def _causes(shards: Sequence[Report]) -> list[Cause]:
     """Equal causes become one. It is confirmed only for the tests for which some shard did so."""
     joined: dict[tuple[object, ...], Cause] = {}
     found = [cause for shard in shards for cause in shard.causes]
     for cause in sorted(found, key=lambda cause: not cause.confirmed):
-        what = (frozenset((k, label(v)) for k, v in cause.when.items()), cause.kind, cause.accepted)
+        values = frozenset((name, label(value)) for name, value in cause.when.items())
+        what = (values, cause.kind, cause.accepted, bool(cause.tests))
         sure = joined.get((*what, True))
         if sure and not cause.confirmed and set(cause.tests) <= set(sure.tests):
             cause = replace(cause, confirmed=True)

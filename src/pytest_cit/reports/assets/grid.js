@@ -47,7 +47,7 @@ class Grid {
     this.left = Math.floor(Math.min(nameWidth, room * 0.45));
     const share = Math.floor((room - this.left) / (columns.length || 1));
     this.upright = narrow && share < width;
-    this.width = Math.max(this.upright ? ROW_HEIGHT : width, Math.min(share, 130));
+    this.width = Math.max(this.upright ? ROW_HEIGHT : width, Math.min(share, 170));
     this.top = this.upright ? 78 : 46;
     const height = (count) => this.top + Math.max(count, 1) * ROW_HEIGHT + 4;
     this.extent.style.width = `${this.left + columns.length * this.width}px`;

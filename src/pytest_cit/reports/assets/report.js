@@ -7,7 +7,7 @@ const SYMBOLS = {
   passed: "✓", failed: "✕", error: "E", crashed: "C", timeout: "T", skipped: "s", xfailed: "x",
   xpassed: "X", absent: "·", "build-failed": "B", "not-run": "-",
 };
-const SKIPPED = String(data.outcomes.indexOf("skipped"));
+const [SKIPPED, XFAILED] = ["skipped", "xfailed"].map((outcome) => String(data.outcomes.indexOf(outcome)));
 
 products.forEach((product, index) => Object.assign(product, { index }));
 for (const cause of data.causes) cause.tests = new Set(cause.tests.map((index) => tests[index]));
@@ -113,12 +113,15 @@ function outcomeCell(outcome) {
 function showTests() {
   const columns = chosenProducts().filter(scope?.product ?? Boolean);
   const words = wordsIn(find("#test-filter"));
-  const wanted = { failing: data.failing, skipping: [SKIPPED] }[find("#show").value];
   const has = (test, codes) =>
     codes.some((code) => test.results.includes(code)) && columns.some((p) => codes.includes(test.results[p.index]));
+  // An accepted failure is xfailed, but still has its traceback.
+  const fails = (test) =>
+    has(test, data.failing) || (test.results.includes(XFAILED) && columns.some((p) => p.index in test.failures));
+  const wanted = { all: Boolean, failing: fails, skipping: (test) => has(test, [SKIPPED]) }[find("#show").value];
   const rows = tests
     .filter(scope?.test ?? Boolean)
-    .filter((test) => words.every((word) => searchText(test).includes(word)) && (!wanted || has(test, wanted)));
+    .filter((test) => words.every((word) => searchText(test).includes(word)) && wanted(test));
   const failing = new Set(rows.filter((test) => has(test, data.failing)));
   testGrid.show({
     rows: [...failing, ...rows.filter((test) => !failing.has(test))],
