@@ -1,0 +1,152 @@
+"""Statements that bind names: assignments, imports and definitions."""
+
+from __future__ import annotations
+
+import ast
+import sys
+
+from pytest_cit.guards import operations
+from pytest_cit.guards.calling import TRANSPARENT
+from pytest_cit.guards.expressions import Evaluator
+from pytest_cit.guards.formulas import ALWAYS, opposite
+from pytest_cit.guards.frames import Class, Frame, Instance, Member, doubted, summed
+from pytest_cit.guards.reading import CATCHERS, ENVIRON, MISSING_MODULE
+from pytest_cit.guards.sources import Module, bound_name, last_name
+from pytest_cit.guards.values import (
+    DOUBTED,
+    UNKNOWN,
+    Outside,
+    Truth,
+    Value,
+    constant,
+    lost,
+    merged,
+)
+
+
+class Binder(Evaluator):
+    def assign(self, node: ast.Assign | ast.AnnAssign) -> None:
+        if node.value is None:
+            return
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        match targets, node.value:
+            case [ast.Tuple(names)], ast.Tuple(parts) if len(names) == len(parts) and not any(
+                isinstance(each, ast.Starred) for each in (*names, *parts)
+            ):
+                for name, value in zip(names, [self.value(part) for part in parts], strict=True):
+                    self.store(name, value)
+            case _:
+                value = self.value(node.value)
+                for target in targets:
+                    self.store(target, value)
+
+    def augment(self, node: ast.AugAssign) -> None:
+        operand = self.value(node.value)
+        before = self.value(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
+        self.store(node.target, operations.arithmetic(node.op, before, operand))
+
+    def delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            self.store(target, UNKNOWN)
+
+    def store(self, target: ast.expr, value: Value) -> None:
+        if any(isinstance(item, tuple | frozenset) for item, _ in value.cases):
+            # It may be a list or a set, which any code that gets hold of it can change.
+            changed = last_name(target) in self.program.sources.mutated
+            value = UNKNOWN if changed else value.on(DOUBTED)
+        match target:
+            case ast.Name(name):
+                self.frame.bind(name, value)
+            case ast.Attribute(owner, name):
+                instance = self.value(owner).only
+                initializing = getattr(self.frame.scope, "name", "") == "__init__"
+                if isinstance(instance, Instance) and initializing and value.basis.features:
+                    instance.of.fields[name] = value if self.frame.parent is None else lost([value])
+                else:
+                    self.hand_over([value])
+            case ast.Subscript(owner, key):
+                container, index = self.value(owner), self.value(key)
+                if container.only == Outside(ENVIRON):
+                    self.setting(index)
+                self.hand_over([value])
+            case ast.Tuple(parts) | ast.List(parts):
+                for part in parts:
+                    self.store(part, UNKNOWN)
+            case ast.Starred(part):
+                self.store(part, UNKNOWN)
+
+    def import_modules(self, node: ast.Import) -> None:
+        sources, frame = self.program.sources, self.frame
+        for alias in node.names:
+            self._import(alias.name, sources.find(alias.name, 0, frame.module), node)
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            module = sources.find(name, 0, frame.module) or Outside(name, solid=True)
+            frame.bind(bound_name(alias) or name, constant(module))
+
+    def import_names(self, node: ast.ImportFrom) -> None:
+        sources, frame = self.program.sources, self.frame
+        module = sources.find(node.module or "", node.level, frame.module)
+        package = sources.absolute(node.module or "", node.level, frame.module)
+        for alias in node.names:
+            name = f"{package}.{alias.name}"
+            inner = sources.submodule(module, alias.name) if module else None
+            optional = self._import(name, inner or module, node)
+            if alias.name == "*":
+                self._import_all(module)
+            elif optional:
+                # A guess: what is imported from an optional module is rarely None.
+                frame.bind(alias.asname or alias.name, constant(Outside(name, True)).on(DOUBTED))
+            else:
+                item = Member(module, alias.name) if module else Outside(name)
+                frame.bind(alias.asname or alias.name, constant(item))
+
+    def _import_all(self, module: Module | None) -> None:
+        frame = self.frame
+        offered = self.program.frame(module).names if module else {}
+        for name, value in frame.names.items():
+            if name in offered or not (module and self.program.frame(module).finished):
+                keep = isinstance(value.only, Member | Outside) and name not in offered
+                frame.names[name] = value if keep else doubted(value)
+        for name in offered:
+            if module and not name.startswith("_") and name not in frame.names:
+                frame.names[name] = constant(Member(module, name))
+
+    def _import(self, name: str, module: Module | None, node: ast.stmt) -> bool:
+        """Go on where the import works. True if that is up to a feature."""
+        frame = self.frame
+        frame.exposed |= module is not None
+        if self.importing(name, node):
+            return True
+        if module and not CATCHERS[MISSING_MODULE].isdisjoint(frame.catching):
+            # A module of the source fails where an import at its top does.
+            needs = summed(self.program.frame(module).route)
+            if needs.formula is not ALWAYS and self.program.frame(module).finished:
+                basis = merged([needs.basis, DOUBTED])
+                needed = Truth(needs.formula, opposite(needs.formula), basis)
+                self.require(needed, MISSING_MODULE, node, basis)
+                return False
+        frame.hazards += name.partition(".")[0] not in sys.stdlib_module_names
+        return False
+
+    def define_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        function = self.define(node)
+        function.owner = self.frame.defines
+        self.frame.bind(
+            node.name, constant(function) if function.decorators <= TRANSPARENT else UNKNOWN
+        )
+
+    def define_class(self, node: ast.ClassDef) -> None:
+        frame = self.frame
+        for part in (*node.decorator_list, *(keyword.value for keyword in node.keywords)):
+            self.value(part)
+        bases = [self.value(base).only for base in node.bases]
+        defined = Class(
+            bases=[base for base in bases if isinstance(base, Class)],
+            plain=not (bases or node.keywords or node.decorator_list),
+            is_enum=any(last_name(base).endswith("Enum") for base in node.bases),
+        )
+        body = Frame(frame.module, node, frame.route, host=frame, defines=defined)
+        body.parent, body.depth = frame.parent, frame.depth
+        self.program.walk(body)
+        defined.names = body.names
+        frame.bind(node.name, constant(defined))

@@ -1,0 +1,141 @@
+"""The ways in which source reads a product: variables, imports, and ``product[...]``."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from pytest_cit.errors import did_you_mean
+from pytest_cit.guards.decisions import Note
+from pytest_cit.guards.formulas import NEVER, opposite
+from pytest_cit.guards.frames import Frame, Raised, State, Step
+from pytest_cit.guards.program import Program
+from pytest_cit.guards.values import (
+    UNKNOWN,
+    Basis,
+    Outside,
+    Trust,
+    Truth,
+    Vague,
+    Value,
+    apply,
+    constant,
+    gather,
+)
+
+ENVIRON = "os.environ"
+PRODUCT = "pytest_cit.current()"
+MISSING_MODULE, MISSING_KEY = "ModuleNotFoundError", "KeyError"
+#: For each of those, the names that catch it.
+CATCHERS = {
+    MISSING_MODULE: {MISSING_MODULE, "ImportError", "Exception", "BaseException"},
+    MISSING_KEY: {MISSING_KEY, "LookupError", "Exception", "BaseException"},
+}
+
+_NONE = constant(None)
+_SETTERS = frozenset(
+    {f"{ENVIRON}.{method}" for method in ("setdefault", "pop", "update", "clear")}
+    | {"os.putenv", "os.unsetenv"}
+)
+_IMPORTERS = frozenset({"importlib.import_module", "builtins.__import__", "pytest.importorskip"})
+_FINDERS = frozenset({"importlib.util.find_spec", "pkgutil.find_loader"})
+
+
+class Reader:
+    def __init__(self, program: Program, frame: Frame) -> None:
+        self.program = program
+        self.frame = frame
+        self.inputs = program.inputs
+
+    def note(self, node: ast.AST, text: str) -> None:
+        if not self.frame.depth:
+            self.program.notes.append(Note(self.frame.place(node), text))
+
+    def _name(self, key: Value, node: ast.AST, what: str) -> str | None:
+        self.program.touches += 1
+        if isinstance(name := key.only, str):
+            return name
+        if what and not self.frame.depth:
+            note = Note(self.frame.place(node), f"cannot tell which {what} this reads")
+            self.program.vague_reads.append((self.frame.scope, note))
+        return None
+
+    def variable(self, key: Value, node: ast.AST, default: Value | None = _NONE) -> Value:
+        """With no default, it raises where the variable is unset."""
+        name = self._name(key, node, "environment variable")
+        if name is None or (value := self.inputs.variable(name)) is None:
+            return UNKNOWN
+        value = self.program.reading(value.on(key.basis))
+        if default is not None:
+            self.inputs.defaulted(name, default)
+            return apply(lambda text: default if text is None else text, value)
+        unset = next((formula for text, formula in value.cases if text is None), NEVER)
+        self.require(Truth(opposite(unset), unset, value.basis), MISSING_KEY, node, value.basis)
+        return gather((case for case in value.cases if case[0] is not None), value.basis)
+
+    def setting(self, key: Value) -> None:
+        """The source sets or removes a variable, so a test of it proves nothing."""
+        if not isinstance(key.only, str):
+            self.program.written.update(self.inputs.with_variables)
+        elif value := self.inputs.variable(key.only):
+            self.program.written |= value.basis.features
+
+    def feature(self, key: Value, node: ast.AST, trust: Trust) -> Value:
+        sure = trust is Trust.EXACT
+        if (name := self._name(key, node, "feature" if sure else "")) is None:
+            return UNKNOWN
+        if value := self.inputs.feature(name):
+            return self.program.reading(value.on(key.basis, Basis(trust=trust)))
+        if sure:
+            hint = did_you_mean(name, self.inputs.features)
+            self.note(node, f"the model has no feature {name!r}{hint}")
+        return UNKNOWN
+
+    def importing(self, name: str, node: ast.AST, *, optional: bool = False) -> bool:
+        """Go on only where the module can be imported. False if no feature has a say in that."""
+        frame = self.frame
+        optional = optional or not CATCHERS[MISSING_MODULE].isdisjoint(frame.catching)
+        self.inputs.imported(name, optional)
+        if (found := self.inputs.module(name)) is None:
+            return False
+        self.program.reading(found.as_value())
+        # Whatever else may go wrong, a hidden module is never imported.
+        self.require(found, MISSING_MODULE, node, Basis(found.basis.features))
+        return True
+
+    def require(self, needed: Truth, exception: str, node: ast.AST, basis: Basis) -> None:
+        """Raise where the test is false. ``basis`` is that of going on."""
+        frame = self.frame
+        onward = (*frame.route, Step(needed.true, basis))
+        if frame.catching:
+            state = State((*frame.route, Step(needed.false, needed.basis)), dict(frame.names))
+            frame.raised.append(Raised(exception, state, node, onward))
+        frame.route = onward
+
+    def call(self, function: Value, arguments: Sequence[Value], node: ast.Call) -> Value | None:
+        """The result of a function from outside, if it is one that reads the product."""
+        name = function.only.name
+        first, second = (*arguments, UNKNOWN)[0], (*arguments, _NONE, _NONE)[1]
+        if name in (f"{ENVIRON}.get", "os.getenv"):
+            return self.variable(first, node, second)
+        if name == "pytest_cit.current":
+            self.program.touches += 1
+            return constant(Outside(PRODUCT))
+        if name == f"{PRODUCT}.get":
+            return self.feature(first, node, function.basis.trust)
+        if name in _SETTERS:
+            self.setting(first)
+        elif name.endswith(".load_dotenv") or (
+            name.endswith("patch.dict") and first.only in (Outside(ENVIRON), ENVIRON)
+        ):
+            self.setting(UNKNOWN)
+        elif name in _IMPORTERS and (module := self._name(first, node, "")):
+            if self.importing(module, node, optional=name == "pytest.importorskip"):
+                return constant(Vague.TRUTHY)
+            self.frame.hazards += 1
+        elif name in _FINDERS and (module := self._name(first, node, "")):
+            self.inputs.imported(module, True)
+            if found := self.inputs.module(module):
+                cases = [(Vague.TRUTHY, found.true), (None, found.false)]
+                return self.program.reading(gather(cases, found.basis))
+        return None

@@ -1,0 +1,237 @@
+"""The files to scan, parsed, and what one look at each says about the names that it binds."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from pytest_cit.errors import CitError, Place
+from pytest_cit.files import read_bytes
+from pytest_cit.guards.decisions import Note
+from pytest_cit.guards.values import Thing
+
+_NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
+_MUTATORS = frozenset({"append", "extend", "insert", "remove", "pop", "add", "discard", "update"})
+
+#: For each name that a scope binds, the lines where it does.
+Bindings = dict[str, list[int]]
+
+
+@dataclass(eq=False)
+class Module(Thing):
+    """A file, or a folder with no ``__init__.py``."""
+
+    #: Without ``.py`` or ``__init__.py``.
+    location: Path
+    #: As it is shown.
+    path: str = ""
+    tree: ast.Module = field(default_factory=lambda: ast.Module([], []))
+    lines: int = 0
+    is_package: bool = True
+    scopes: dict[ast.AST, Bindings] = field(default_factory=dict)
+    #: The names that each function declares ``global`` or ``nonlocal``.
+    declared: dict[ast.AST, set[str]] = field(default_factory=lambda: defaultdict(set))
+    #: Those of them that it assigns, so that they can change at any call.
+    volatile: set[str] = field(default_factory=set)
+    generators: set[ast.AST] = field(default_factory=set)
+    #: It uses ``globals()`` or ``exec``, so any of its names may change.
+    dynamic: bool = False
+
+
+class Sources:
+    def __init__(self, paths: Sequence[Path], folder: Path) -> None:
+        """Files are shown relative to ``folder``."""
+        self.files: list[Module] = []
+        self.notes: list[Note] = []
+        #: How often each attribute is assigned, on ``self`` and on anything else.
+        self.own_stores: Counter[str] = Counter()
+        self.other_stores: Counter[str] = Counter()
+        #: The last names of objects that are changed in place or given to ``setattr``.
+        self.mutated: set[str] = set()
+        self._located: dict[Path, Module] = {}
+        self._named: dict[str, set[Path]] = defaultdict(set)
+        seen = set()
+        for root in (Path(os.path.abspath(path)) for path in paths):
+            for path in _python_files(root):
+                if path not in seen:
+                    seen.add(path)
+                    shown = path.relative_to(folder) if path.is_relative_to(folder) else path
+                    self._add(path, shown.as_posix(), root)
+
+    def _add(self, path: Path, shown: str, root: Path) -> None:
+        is_package = path.name == "__init__.py"
+        module = Module(path.parent if is_package else path.with_suffix(""), shown)
+        module.is_package = is_package
+        try:
+            source = read_bytes(path)
+            with warnings.catch_warnings(action="ignore"):
+                module.tree = ast.parse(source)
+        except CitError as error:
+            self.notes.append(Note(Place(shown), error.message))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            place = Place(shown, getattr(error, "lineno", None))
+            cause = getattr(error, "msg", None) or str(error) or "it is nested too deeply"
+            self.notes.append(Note(place, f"the file does not parse: {cause}"))
+        else:
+            module.lines = len(source.splitlines())
+            self.files.append(module)
+            self._survey(module)
+        self._located[module.location] = module
+        top = root if root.is_dir() else root.parent
+        for location in (module.location, *module.location.parents):
+            if not (location.is_relative_to(top) or _is_package(location)):
+                break
+            self._located.setdefault(location, Module(location))
+            # Any folder that is not a package may be on sys.path.
+            if not _is_package(location.parent):
+                self._named[location.name].add(location)
+
+    def find(self, name: str, level: int, importer: Module | None = None) -> Module | None:
+        """The module of the source that an import means, if that is clear."""
+        parts = name.split(".") if name else []
+        if level and importer:
+            ups = [".."] * (level - importer.is_package)
+            return self._located.get(
+                Path(os.path.normpath(importer.location.joinpath(*ups, *parts)))
+            )
+        tops = () if parts[0] in sys.stdlib_module_names else self._named.get(parts[0], ())
+        found = [self._located.get(top.joinpath(*parts[1:])) for top in tops]
+        modules = [module for module in found if module]
+        modules = [module for module in modules if module.path] or modules
+        return modules[0] if len(modules) == 1 else None
+
+    def absolute(self, name: str, level: int, importer: Module) -> str:
+        """The dotted name that a relative import stands for."""
+        if not level:
+            return name
+        folders = [importer.location] * importer.is_package + list(importer.location.parents)
+        packages = [folder.name for folder in takewhile(_is_package, folders)][level - 1 :]
+        return ".".join(filter(None, [*reversed(packages), name]))
+
+    def owns(self, name: str) -> bool:
+        return name.partition(".")[0] in self._named
+
+    def submodule(self, package: Module, name: str) -> Module | None:
+        return self._located.get(package.location / name) if package.is_package else None
+
+    def _survey(self, module: Module) -> None:
+        pending: list[ast.AST] = [module.tree]
+        while pending:
+            scope = pending.pop()
+            bound = module.scopes[scope] = defaultdict(list)
+            body: Any = getattr(scope, "body", [])
+            stack = list(body) if isinstance(body, list) else [body]
+            for parameter in parameters(scope):
+                bound[parameter.arg].append(0)
+            while stack:
+                node = stack.pop()
+                kind = type(node)
+                if kind is ast.Name:
+                    if type(node.ctx) is not ast.Load:
+                        bound[node.id].append(node.lineno)
+                    continue
+                if kind in _NOTABLE:
+                    self._notice(node, module, scope)
+                if kind in _SCOPES:
+                    pending.append(node)
+                for name in _CHILDREN.get(kind, ()):
+                    child = getattr(node, name)
+                    if type(child) is list:
+                        stack += child
+                    elif child is not None:
+                        stack.append(child)
+            module.volatile |= module.declared.get(scope, set()) & bound.keys()
+
+    def _notice(self, node: Any, module: Module, scope: ast.AST) -> None:
+        kind = type(node)
+        if kind is ast.Attribute:
+            if type(node.ctx) is not ast.Load:
+                own = last_name(node.value) == "self"
+                (self.own_stores if own else self.other_stores)[node.attr] += 1
+            elif node.attr in _MUTATORS or node.attr == "__dict__":
+                self.mutated.add(last_name(node.value))
+        elif kind is ast.Call:
+            name = last_name(node.func)
+            if name in ("setattr", "delattr") and len(node.args) > 1:
+                if isinstance(attribute := getattr(node.args[1], "value", None), str):
+                    self.other_stores[attribute] += 1
+                else:
+                    self.mutated.add(last_name(node.args[0]))
+            module.dynamic |= name in ("globals", "exec")
+        elif kind is ast.Subscript:
+            if type(node.ctx) is not ast.Load:
+                self.mutated.add(last_name(node.value))
+        elif kind in (ast.Global, ast.Nonlocal):
+            module.declared[scope].update(node.names)
+        elif kind in (ast.Yield, ast.YieldFrom):
+            module.generators.add(scope)
+        elif bound := bound_name(node):
+            module.scopes[scope][bound].append(node.lineno)
+
+
+def bound_name(node: ast.AST) -> str | None:
+    """The name that a definition, import, handler or capture pattern binds."""
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    return getattr(node, "name", None) or getattr(node, "rest", None)
+
+
+def last_name(node: ast.AST | None) -> str:
+    """``c`` for ``a.b.c``, and nothing for what is no name."""
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def parameters(scope: ast.AST) -> list[ast.arg]:
+    if not isinstance(given := getattr(scope, "args", None), ast.arguments):
+        return []
+    starred = filter(None, (given.vararg, given.kwarg))
+    return [*given.posonlyargs, *given.args, *given.kwonlyargs, *starred]
+
+
+def _is_package(folder: Path) -> bool:
+    return os.path.isfile(os.path.join(folder, "__init__.py"))
+
+
+def _python_files(root: Path) -> Iterator[Path]:
+    if not root.exists():
+        raise CitError("there is no such file or folder to scan", Place(str(root)))
+    if not root.is_dir():
+        yield root
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if _may_hold_source(Path(folder, name)))
+        paths = (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
+        yield from filter(Path.is_file, paths)
+
+
+def _may_hold_source(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _NOT_SOURCE:
+        return False
+    if folder.name in ("build", "dist") and not _is_package(folder):
+        return False
+    return not any(os.path.exists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta"))
+
+
+_SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
+_NOTABLE = _SCOPES | {
+    *(ast.Attribute, ast.Call, ast.Subscript, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom),
+    *(ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping),
+}
+_NO_NODES = {"ctx", "op", "ops", "attr", "name", "id", "type_comment", "annotation", "returns"}
+#: The fields to look into. The body of a scope has its own turn.
+_CHILDREN = {
+    kind: tuple(
+        name
+        for name in kind._fields
+        if name not in _NO_NODES and not (kind in _SCOPES and name == "body")
+    )
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and kind is not ast.Constant
+}
