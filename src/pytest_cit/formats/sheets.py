@@ -55,14 +55,13 @@ def _sheet(name: str, records: Iterable[tuple[int, list[str]]], place: Place) ->
     rows, lines = [], []
     limit, width = None, 0
     for line, record in records:
-        cells = [cell.strip() for cell in record[:limit]]
+        cells = list(map(str.strip, record[:limit]))
         while cells and not cells[-1]:
             cells.pop()
-        ends = [n for n, cell in enumerate(cells) if cell[:1] == "#" and cell.lower() == _END]
-        if ends:
-            if not any(cells[: ends[0]]):
+        if ends := [cells.index(cell) for cell in set(cells) if cell.lower() == _END]:
+            if not any(cells[: min(ends)]):
                 break
-            limit = ends[0]
+            limit = min(ends)
             del cells[limit:]
         if cells:
             rows.append(cells)

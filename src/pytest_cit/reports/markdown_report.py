@@ -142,7 +142,14 @@ class _Page:
             (column, [rows[name].under(column) for name in bindings])
             for column in matrix.columns(self.report.products)
         ]
-        values.sort(key=lambda row: -max(failed / (ran + 1) for ran, failed in row[1]))
+        # A telling value has much of a binding's failures, and little else of its runs.
+        totals = [(rows[name].ran.total(), rows[name].failed.total()) for name in bindings]
+        values.sort(
+            key=lambda row: min(
+                ran / all_ran - failed / (all_failed or 1)
+                for (ran, failed), (all_ran, all_failed) in zip(row[1], totals, strict=True)
+            )
+        )
         table = _table(
             ["Failed/ran", *(_code(name) or wording.UNBOUND for name in bindings)],
             (
