@@ -9,7 +9,7 @@ from pytest_cit.guards import operations
 from pytest_cit.guards.calling import TRANSPARENT
 from pytest_cit.guards.expressions import Evaluator
 from pytest_cit.guards.formulas import ALWAYS, opposite
-from pytest_cit.guards.frames import Class, Frame, Instance, Member, doubted, summed
+from pytest_cit.guards.frames import Class, Frame, Instance, Member, summed
 from pytest_cit.guards.reading import CATCHERS, ENVIRON, MISSING_MODULE
 from pytest_cit.guards.sources import Module, bound_name, last_name
 from pytest_cit.guards.values import (
@@ -88,7 +88,7 @@ class Binder(Evaluator):
         module = sources.find(node.module or "", node.level, frame.module)
         package = sources.absolute(node.module or "", node.level, frame.module)
         for alias in node.names:
-            name = f"{package}.{alias.name}"
+            name = f"{package}.{alias.name}".lstrip(".")
             inner = sources.submodule(module, alias.name) if module else None
             optional = self._import(name, inner or module, node)
             if alias.name == "*":
@@ -105,8 +105,7 @@ class Binder(Evaluator):
         offered = self.program.frame(module).names if module else {}
         for name, value in frame.names.items():
             if name in offered or not (module and self.program.frame(module).finished):
-                keep = isinstance(value.only, Member | Outside) and name not in offered
-                frame.names[name] = value if keep else doubted(value)
+                frame.names[name] = value.on(DOUBTED)
         for name in offered:
             if module and not name.startswith("_") and name not in frame.names:
                 frame.names[name] = constant(Member(module, name))

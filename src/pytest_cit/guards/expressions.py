@@ -31,6 +31,7 @@ from pytest_cit.guards.values import (
     UNKNOWN,
     Outside,
     Table,
+    Trust,
     Truth,
     Value,
     compute,

@@ -24,6 +24,14 @@ _OF_PYTEST = frozenset(
     {"pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "pytest_cit", "pysat"}
     | {"coverage", "xdist", "execnet", "hypothesis", "typing_extensions", "setuptools"}
 )
+#: Whether these are there depends on the interpreter.
+_OF_PYTHON = sys.stdlib_module_names | {
+    "annotationlib",
+    "backports",
+    "compression",
+    "js",
+    "pyodide",
+}
 _FOR_DEVELOPERS = re.compile(
     r"(all|full|complete|dev(el(op(ment)?)?)?|test(s|ing)?|docs?|lint|typ(es|ing)|ci|build)([-_].*)?"
 )
@@ -119,7 +127,7 @@ def dependencies(
             if not wanted.isdisjoint(map(_stem, [module, *providers.get(module, ())]))
         ]
 
-    taken = {*sys.stdlib_module_names, *_OF_PYTEST, *modules_of(project.required)}
+    taken = {*_OF_PYTHON, *_OF_PYTEST, *modules_of(project.required)}
     extras = {
         extra: modules_of(needs)
         for extra, needs in project.extras.items()

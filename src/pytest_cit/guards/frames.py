@@ -16,12 +16,12 @@ from pytest_cit.guards.values import (
     MAX_ATOMS,
     UNKNOWN,
     Basis,
+    Outside,
     Thing,
     Truth,
     Vague,
     Value,
     gather,
-    is_solid,
     lost,
     merged,
 )
@@ -97,8 +97,9 @@ def choose(values: Sequence[Value], ways: Sequence[Step]) -> Value:
 
 
 def doubted(value: Value) -> Value:
-    """A value that other code may replace. Only one that comes from features is still of use."""
-    return value.on(DOUBTED) if value.basis.features or is_solid(value.only) else UNKNOWN
+    """A value that other code may replace. A plain constant is then of no use."""
+    named = isinstance(value.only, Thing | Member | Outside | Instance)
+    return value.on(DOUBTED) if value.basis.features or named else UNKNOWN
 
 
 class Raised(NamedTuple):

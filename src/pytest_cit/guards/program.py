@@ -131,9 +131,7 @@ class Program:
         value = top.names[name]
         if not changes:
             return value
-        # An import keeps its meaning as a guess; so does the name of a variable.
-        keep = isinstance(value.only, Member | Outside) or module.dynamic
-        return value.on(DOUBTED) if keep else doubted(value)
+        return value.on(DOUBTED) if module.dynamic else doubted(value)
 
     def follow(self, value: Value) -> Value:
         """The value, with each imported name looked up in its module."""

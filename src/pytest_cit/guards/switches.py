@@ -30,7 +30,7 @@ _OF_THE_MACHINE = re.compile(
     r"|COLUMNS|LINES|VIRTUAL_ENV|READTHEDOCS|(LOCAL)?APPDATA"
 )
 _HOLDS_DATA = re.compile(
-    r".*(PATH|FILE|DIR|HOME|ROOT|URL|URI|HOST|PORT|KEY|TOKEN|SECRET|PASSWORD|PROXY|MODULE|NAME)",
+    r"(.*_)?(VERSION|PATH|FILE|DIR|HOME|ROOT|URL|URI|HOST|PORT|KEY|TOKEN|SECRET|PASSWORD|PROXY|MODULE|NAME)",
     re.IGNORECASE,
 )
 
@@ -118,7 +118,7 @@ def _judge(name: str, seen: Sightings, operands: Sequence[Operand]) -> Variable:
     texts: list[str | None]
     if choices := [next(t for t in group if t in words) for group in others if {*group} & {*words}]:
         texts = [default or next((text for text in usual if text in words), None), *choices]
-    elif not named and (name in seen.handed_over or _HOLDS_DATA.fullmatch(name)):
+    elif named == words and (name in seen.handed_over or _HOLDS_DATA.fullmatch(name)):
         return Variable(name, objection="it holds a value; list some under 'values'")
     elif flips := [text for group in others for text in group if text and text not in words]:
         texts = [None, min(flips, key=lambda text: (ON + OFF).index(text.lower()))]
