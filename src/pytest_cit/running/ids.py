@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Generator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -14,8 +15,14 @@ from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.model import DEFAULT, Condition, Model, Product
 from pytest_cit.reports.nodeids import untag
 
+if TYPE_CHECKING:
+    from pytest_cit.running.locking import Locked
+
+LOCK = "cit.lock"
+
 _KEY = "cit/products"
 _REMEMBERED = 5000
+_LOCKED = pytest.StashKey["Locked"]()
 
 
 def cached(config: pytest.Config, key: str) -> dict[str, Any]:
@@ -33,31 +40,65 @@ def cached(config: pytest.Config, key: str) -> dict[str, Any]:
 
 def store(config: pytest.Config, key: str, entries: Mapping[str, Any], limit: int) -> None:
     """Add to a mapping in the cache, which keeps its newest entries."""
-    if cache := getattr(config, "cache", None):
+    if folder := getattr(config, "cache", None):
         old = cached(config, key)
         kept = [key for key in old.get("", ()) if key in old and key not in entries]
         # pytest sorts the keys, so their order of age is an entry of its own.
         order = [*kept, *entries][-max(limit, len(entries)) :]
-        cache.set(key, {"": order} | {key: entries.get(key, old.get(key)) for key in order})
+        folder.set(key, {"": order} | {key: entries.get(key, old.get(key)) for key in order})
+
+
+def locked(config: pytest.Config, model: Model, *, again: bool = False) -> Locked | None:
+    """The project's lock, if it has one. It is read once, unless ``again``."""
+    path = config.rootpath / LOCK
+    if (again or _LOCKED not in config.stash) and path.exists():
+        from pytest_cit.running.locking import Locked
+
+        config.stash[_LOCKED] = Locked(path, model)
+    return config.stash.get(_LOCKED, None)
 
 
 def remember(config: pytest.Config, products: Mapping[str, Product]) -> None:
-    conditions = {
-        id: str(product.model.space.describe(product)) for id, product in products.items()
+    """Note what the ids of this run stand for, and under which lock."""
+    if not products:
+        return
+    model = next(iter(products.values())).model
+    lock = config.stash.get(_LOCKED, None)
+    text = cache(lambda literal: str(model.condition(literal)))
+    # All the departures: `describe` would be shorter, but needs the solver for each of them.
+    entries = {
+        id: [" and ".join(map(text, model.space.departures(product))), lock and lock.stamp]
+        for id, product in products.items()
     }
-    store(config, _KEY, conditions, _REMEMBERED)
+    store(config, _KEY, entries, _REMEMBERED)
+
+
+def _recall(config: pytest.Config, model: Model, id: str) -> tuple[Product | None, str | None]:
+    """What the id stood for in the last run that had it, and the stamp of that run's lock."""
+    match cached(config, _KEY).get(id) if id else None:
+        case [str(text), stamp]:
+            try:
+                return model.space.nearest(model.parse(text or "true")), stamp
+            except CitError:  # the model has changed
+                pass
+    return None, None
 
 
 def find(config: pytest.Config, model: Model, id: str) -> Product | None:
-    """The product that the id stood for, if it still means the same."""
+    """The product that the id stood for, if it still means the same or the lock keeps it."""
     space = model.space
     if id == DEFAULT:
         return space.default
-    try:
-        text = cached(config, _KEY).get(id) if id else None
-        last = space.nearest(model.parse(text)) if isinstance(text, str) else None
-    except CitError:  # the model has changed
-        last = None
+    last, stamp = _recall(config, model, id)
+    if lock := locked(config, model):
+        # A run may have evolved the lock for tests that only it has collected.
+        product = last.named(id) if last is not None and stamp == lock.stamp else None
+        if product is None and (id in lock.lock.products or id in lock.lock.aliases):
+            product = lock.carried.get(id)
+        if product is not None:
+            if lock.is_edited(product):
+                config.pluginmanager.register(_Notice(product.id))
+            return product
     for pinned in model.pinned:
         if pinned.name == id:
             product = last if last and last.holds(pinned.condition) else None
@@ -66,13 +107,28 @@ def find(config: pytest.Config, model: Model, id: str) -> Product | None:
     return last if last is not None and last.id == id else None
 
 
+class _Notice:
+    """Says, below the header and under ``-q`` too, that an id has come to mean another product."""
+
+    def __init__(self, id: str) -> None:
+        self._text = f"cit: {LOCK} is out of date, and product {id} differs from the one in it"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        result = yield
+        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(self._text, yellow=True)
+        return result
+
+
 def by_id(config: pytest.Config, model: Model, id: str, place: Place) -> Product:
     product = find(config, model, id)
     if product is None:
         hint = did_you_mean(id, [DEFAULT, *(pinned.name for pinned in model.pinned)])
         raise CitError(
-            f"unknown product id {id!r}{hint or '.'} An id is known where its run was made, while "
-            "the model stays the same; elsewhere, give its condition to --cit-product",
+            f"unknown product id {id!r}{hint or '.'} An id is known if cit.lock has it, or where "
+            "its run was made, while the model stays the same; elsewhere, give its condition to "
+            "--cit-product",
             place,
         )
     return product
@@ -95,7 +151,9 @@ def by_id_or_condition(config: pytest.Config, model: Model, text: str, place: Pl
         if re.fullmatch(r"[a-z0-9]{4,8}", text) and not did_you_mean(text, model.features):
             return by_id(config, model, text, place)
         raise
-    return nearest(model, condition, place)
+    product = nearest(model, condition, place)
+    lock = locked(config, model) if product.id != DEFAULT else None
+    return lock.named(product) if lock else product
 
 
 def last_failed(config: pytest.Config) -> dict[str | None, set[str]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
@@ -19,9 +18,9 @@ from pytest_cit.sampling.repairing import Repairer
 from pytest_cit.sampling.weights import Scale, Table
 
 #: The work of one climb at an effort of 1: for each value of each product, and its limits.
-WORK, MIN_WORK, MAX_WORK = 400, 20_000, 3_000_000
+WORK, MIN_WORK, MAX_WORK = 800, 20_000, 3_000_000
 #: A climb accepts what is no worse than it was some steps ago: one for each this much work.
-WORK_PER_LAG = 6_000
+WORK_PER_LAG = 3_000
 
 
 def trim(
@@ -40,27 +39,30 @@ def trim(
 
     What counts is the usage weight if the model has one, else the interactions. ``complete`` is
     a covering array. Its ``required`` products come before any other, and are only edited in
-    ways that keep their condition true. Meeting each of the ``bindings`` is worth a little too.
-    With an ``effort`` of 0, products are only picked, never edited or invented.
+    ways that keep their condition true, and their name. Meeting each of the ``bindings`` is worth
+    a little too. With an ``effort`` of 0, products are only picked, never edited or invented.
     """
     if target is None and (most is None or most >= len(complete)):
         return list(complete)
     most = min(most or len(complete), len(complete))
     scale = Scale(model, t, ties=True)
-    pool = list(complete)
+    pools = [complete]
     if effort and model.usage:
         repairer = Repairer(model)
-        pool += [repairer.repair(segment.values) for segment in model.usage]
-    pool = list(dict.fromkeys(pool))
-    picked = list(islice(best_first(scale, pool, list(required)), most))
+        used = [repairer.repair(segment.values) for segment in model.usage]
+        pools.append(list(dict.fromkeys([*complete, *used])))
+    orders = [list(islice(best_first(scale, pool, list(required)), most)) for pool in pools]
+
+    def picked(count: int) -> list[Product]:
+        return max((order[:count] for order in orders), key=scale.worth)
 
     @cache
     def best(count: int) -> list[Product]:
         if count == len(complete):
             return list(complete)
         if not effort or not scale.t:
-            return picked[:count]
-        climb = _Climb(scale, picked[:count], required, bindings, Random(seed))
+            return picked(count)
+        climb = _Climb(scale, picked(count), required, bindings, Random(seed))
         return climb.run(effort)
 
     if target is None:
@@ -69,9 +71,9 @@ def trim(
     enough = Fraction(f"{target:.9f}") * share.worth(complete)
     least = min(max(len(required), 1), most)
     # Picking alone is cheap, and bounds how many products climbing has to be tried with.
-    upper = bisect_left(range(most), True, least, key=lambda n: share.worth(picked[:n]) >= enough)
+    upper = bisect_left(range(most), True, least, key=lambda n: share.worth(picked(n)) >= enough)
     count = bisect_left(range(upper), True, least, key=lambda n: share.worth(best(n)) >= enough)
-    reaching = (found for found in (best(count), picked[:count]) if share.worth(found) >= enough)
+    reaching = (found for found in (best(count), picked(count)) if share.worth(found) >= enough)
     return next(reaching, best(count))
 
 
@@ -99,6 +101,7 @@ class _Climb:
             for index, product in enumerate(products)
             if (pin := required.get(product, TRUE)) != FALSE
         }
+        self._names = {n: product.id for n, product in enumerate(products) if product in required}
         self._bindings = list(dict.fromkeys(map(cnf.literal, bindings)))
         self._solver = Solver(cnf.variables, cnf.clauses)
         #: For each product, the set of the bindings that it meets.
@@ -124,18 +127,20 @@ class _Climb:
         table, random, movable = self._table, self._random, list(self._pins)
         work = int(effort * min(max(WORK * len(movable) * len(self._domains), MIN_WORK), MAX_WORK))
         lag = 1 + work // WORK_PER_LAG
-        past = deque([0] * lag, lag)
+        past = [0] * lag
         score = top = 0
         best = list(self._products)
         while movable and table.work < work:
             index, value = random.choice(movable), random.randrange(len(self._domains))
             table.work += 2
             if not table.rows[index] >> value & 1:
-                score += self._step(index, value, min(past[0] - score, 0))
+                # The lag fades, so that the last quarter of the work only goes up.
+                then = past[-max(1, lag - 4 * lag * table.work // (3 * work))]
+                score += self._step(index, value, min(then - score, 0))
                 past.append(score)
                 if score > top:
                     top, best = score, list(self._products)
-        return list(dict.fromkeys(best))
+        return list(dict.fromkeys(best))  # the required ones lead, so they keep their names
 
     def _gain(self, index: int, new: int) -> int:
         table, old = self._table, self._table.rows[index]
@@ -159,6 +164,8 @@ class _Climb:
         if gain < least:
             return 0
         self._table.replace(index, row)
+        if index in self._names:
+            product = product.named(self._names[index])
         self._products[index], self._met[index] = product, met
         return gain
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -11,6 +11,7 @@ from pytest_cit.model import TRUE, Condition, Model, Product
 from pytest_cit.sampling import pinning
 from pytest_cit.sampling.goals import Goal
 from pytest_cit.sampling.problem import Problem
+from pytest_cit.sampling.resuming import Resumption
 from pytest_cit.sampling.search import Search
 
 
@@ -25,6 +26,8 @@ class Array:
     lower_bound: int
     #: Ctrl-C ended the search for a smaller array. This one is complete all the same.
     interrupted: bool = False
+    #: Where the search had a ``start``: for each product, its place there, or None.
+    origins: tuple[int | None, ...] = ()
 
 
 def cover(
@@ -34,6 +37,8 @@ def cover(
     keep: Sequence[Product] = (),
     pinned: Sequence[Condition] = (),
     within: Condition = TRUE,
+    start: Sequence[Product] = (),
+    movable: Collection[str] = (),
     seed: int = 0,
     effort: float = 1,
     progress: Callable[[str], None] | None = None,
@@ -44,6 +49,9 @@ def cover(
     ``within``, and an interaction that no such product has is not asked for. ``effort`` scales
     the search for a smaller array, which 0 skips. It is counted in steps, so the result is the
     same on every machine. ``progress`` is called often, with a line that replaces the last.
+
+    The products of ``start``, which meet ``within``, stay unless they are needless. They are
+    edited only to spare new products, and in the ``movable`` features if that is enough.
     """
     if effort < 0:
         raise CitError(f"the effort cannot be negative; got {effort}")
@@ -66,7 +74,11 @@ def cover(
         if progress:
             progress(f"{stage}: {plural(len(kept) + rows, 'product')}")
 
-    search = Search(problem, pins, Random(seed), report)
+    search = (
+        Resumption(problem, pins, list(map(problem.row, start)), set(movable), Random(seed), report)
+        if start
+        else Search(problem, pins, Random(seed), report)
+    )
     interrupted = False
     try:
         search.improve(effort)
@@ -77,4 +89,5 @@ def cover(
         pinned=tuple(map([*kept, *fresh].index, examples)),
         lower_bound=len(kept) + search.lower_bound,
         interrupted=interrupted,
+        origins=(*[None] * len(kept), *search.origins) if isinstance(search, Resumption) else (),
     )

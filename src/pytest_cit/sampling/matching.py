@@ -18,8 +18,8 @@ def cheapest(costs: Iterable[Iterable[int]], columns: int, most: int) -> list[in
     ones = ((1 << width * columns) - 1) // ((1 << width) - 1)
     tops = ones << width - 1
     packed, prices = [], []
-    for row in costs:
-        lanes = array(code, row)
+    for each in costs:
+        lanes = array(code, each)
         prices.append(min(lanes))
         if sys.byteorder == "big":
             lanes.reverse()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import compress
+from operator import getitem, not_
 
 from pytest_cit.model import TRUE, Condition, Model, Not, On, Product, Value, any_of, label
 from pytest_cit.model.solver import Solver, most_of
@@ -32,37 +34,44 @@ class Repairer:
             if "null" in wishes:
                 wishes["null"] = cnf.literal(any_of([model.setting(name, None), Not(On(name))]))
             self._wishes[name] = {"true": present, "false": -present, "null": -present} | wishes
+        #: The same for switches by name and value, which is far quicker in large models.
+        self._switches: dict[tuple[str, Value], int] = {
+            (name, value): model.literal(name, value)
+            for name, feature in model.features.items()
+            for value in (() if feature.is_option else feature.domain)
+        }
+        self._signed = [(-variable, variable) for variable in range(model.size + 1)]
         self._pins = {pin.condition: cnf.literal(pin.condition) for pin in model.pinned}
         self._solver = Solver(cnf.variables, cnf.clauses)
-        default = model.space.default.state
-        self._solver.solve(phases=[v if default[v] else -v for v in range(1, model.size + 1)])
+        self._solver.solve(phases=list(map(getitem, self._signed, model.space.default.state))[1:])
         self._conflicts: list[_Conflict] = []
         self._settled: dict[tuple[_Conflict, ...], set[int]] = {(): set()}
 
-    def wishes(self, values: Mapping[str, Value]) -> dict[str, int | None]:
-        """For each given feature that the model has, its literal; None if the value is gone."""
-        known = self._wishes
-        return {
-            name: known[name].get(
-                "true" if value is True else "false" if value is False else label(value)
-            )
-            for name, value in values.items()
-            if name in known
-        }
+    def _wish(self, name: str, value: Value) -> int | None:
+        """The literal that stands for a value; None if the model has no such value."""
+        return self._wishes[name].get(label(value)) if name in self._wishes else None
+
+    def _all_wishes(self, values: Mapping[str, Value]) -> list[int | None]:
+        wishes = list(map(self._switches.get, values.items()))
+        if None not in wishes:
+            return wishes
+        return [
+            wish or self._wish(*item) for wish, item in zip(wishes, values.items(), strict=True)
+        ]
 
     def changed(self, values: Mapping[str, Value], product: Product) -> list[str]:
         """The features of the model in which the product does not have the given value."""
-        state, size = product.state, self._model.size
+        true = set(map(getitem, self._signed, product.state))
+        unmet = compress(values, map(not_, map(true.__contains__, self._all_wishes(values))))
         return [
             name
-            for name, wish in self.wishes(values).items()
-            if wish is None
-            or (state[abs(wish)] != (wish > 0) if abs(wish) <= size else product[name] is not None)
+            for name in unmet
+            if name in product and label(values[name]) != label(product[name])
         ]
 
     def repair(self, values: Mapping[str, Value], pin: Condition = TRUE) -> Product:
         """``pin`` is the condition of one of the model's pinned products."""
-        wishes = list(filter(None, self.wishes(values).values()))
+        wishes = list(filter(None, self._all_wishes(values)))
         if pin == TRUE and (product := self._settle(wishes)) is not None:
             return product
         hard = [] if pin == TRUE else [(self._pins[pin],)]

@@ -1,0 +1,60 @@
+"""``pytest-cit sample --from``: an array that stays close to an earlier one."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_cit.commands.progress import Progress
+from pytest_cit.errors import CitError, Place
+from pytest_cit.formats import lock_file, tables
+from pytest_cit.model import Model, Product, Value
+from pytest_cit.sampling import Goal
+from pytest_cit.sampling.evolving import evolve
+
+
+def read_array(path: Path, model: Model | None, *, lenient: bool = False) -> list[tables.Row]:
+    """The products of a table, a report or a lock, each under a name of its own."""
+    if path.suffix.lower() == ".lock":
+        lock = lock_file.read(path)
+        return [
+            tables.Row(id, _without(values, lock.abstract), place=Place(str(path)))
+            for id, values in lock.products.items()
+        ]
+    rows, seen = tables.read(path, model, lenient=lenient), set()
+    for row in rows:
+        if row.name in seen:
+            raise CitError(f"two products are called {row.name!r}", row.place)
+        seen.add(row.name)
+    return rows
+
+
+def _without(values: Mapping[str, Value], names: Sequence[str]) -> dict[str, Value]:
+    return {name: values[name] for name in sorted(values.keys() - names)}
+
+
+def sample_from(
+    model: Model, goals: Sequence[Goal], arguments: argparse.Namespace
+) -> tuple[list[Product], int]:
+    """The evolved products and a lower bound. What changed goes to standard error."""
+    if not 0 <= arguments.effort < math.inf:
+        raise CitError(f"the effort must be a number of 0 or more, not {arguments.effort!r}")
+    rows = read_array(arguments.earlier, model, lenient=True)
+    if rows and all(model.features.keys().isdisjoint(row.values) for row in rows):
+        raise CitError("these products have no feature of the model", Place(str(arguments.earlier)))
+    with Progress() as progress:
+        evolved = evolve(
+            model,
+            goals,
+            {row.name: row.values for row in rows},
+            seed=arguments.seed,
+            effort=arguments.effort,
+            progress=progress,
+        )
+    if evolved.interrupted:
+        raise KeyboardInterrupt
+    print(f"Evolved: {evolved.changes.describe(most=20)}", file=sys.stderr)
+    return evolved.products, evolved.lower_bound
