@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_cit import reports
 from pytest_cit.commands.common import add_format
 from pytest_cit.errors import CitError, Place
-from pytest_cit.files import read_text
+from pytest_cit.files import MAX_RESULT_BYTES, read_text
 from pytest_cit.reports import terminal
 from pytest_cit.reports.json_report import from_json, to_json
 from pytest_cit.reports.merging import FAILED, merge
@@ -38,7 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
         if path.resolve() in [source.resolve() for source in arguments.reports]:
             problem = "this is one of the reports to merge; write to another file or folder"
             raise CitError(problem, Place(str(path)))
-    report = merge([(str(p), from_json(read_text(p), str(p))) for p in arguments.reports])
+    texts = ((str(path), read_text(path, MAX_RESULT_BYTES)) for path in arguments.reports)
+    report = merge([(name, from_json(text, name)) for name, text in texts])
     for path in arguments.output:
         reports.write(report, path)
     if arguments.format == "json":

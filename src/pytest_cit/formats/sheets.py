@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_cit.errors import CitError, Place
-from pytest_cit.files import read_bytes, read_text
+from pytest_cit.files import MAX_RESULT_BYTES, read_bytes, read_text
 
 MAX_CELLS = 30_000_000
-MAX_UNPACKED = 512 * 2**20
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
@@ -41,7 +40,7 @@ def read(path: Path) -> list[Sheet]:
         raise CitError(f"{ending} files cannot be read; save the table as .xlsx or .csv", place)
     if ending in (".xlsx", ".xlsm"):
         return _workbook(read_bytes(path), place)
-    text = read_text(path)
+    text = read_text(path, MAX_RESULT_BYTES)
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
@@ -100,8 +99,8 @@ def _workbook(content: bytes, place: Place) -> list[Sheet]:
         raise CitError("reading .xlsx needs openpyxl: install the xlsx extra", place) from None
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-                raise CitError(f"the workbook unpacks to over {MAX_UNPACKED >> 20} MiB", place)
+            if sum(member.file_size for member in archive.infolist()) > MAX_RESULT_BYTES:
+                raise CitError(f"the workbook unpacks to over {MAX_RESULT_BYTES >> 20} MiB", place)
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not keep
             typed, computed = (
                 load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)

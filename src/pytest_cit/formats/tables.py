@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pytest_cit.errors import CitError, Place, did_you_mean
-from pytest_cit.files import read_text
+from pytest_cit.files import MAX_RESULT_BYTES, read_text
 from pytest_cit.formats import cells, sheets
 from pytest_cit.formats.headings import NAME, WEIGHT, Headings, Table, find_table
 from pytest_cit.model import (
@@ -58,7 +58,7 @@ def read(path: Path, model: Model | None, *, lenient: bool = False) -> list[Row]
 def _json_rows(path: Path, headings: Headings, lenient: bool) -> Iterator[Row]:
     place = Place(str(path))
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(read_text(path, MAX_RESULT_BYTES))
     except json.JSONDecodeError as error:
         raise CitError(f"this is not JSON: {error.msg}", Place(str(path), error.lineno)) from None
     except (RecursionError, ValueError):
