@@ -1,7 +1,283 @@
-"""Diagnosis in a run."""
+"""Diagnosis in a run: expect what was accepted, find the causes of the rest, and cover again."""
 
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_cit.diagnosis import NOT_RUN, PASS, PRODUCT, Diagnosis
+from pytest_cit.errors import plural
+from pytest_cit.model import TRUE, Condition, Product
+from pytest_cit.reports.nodeids import is_within, untag
+from pytest_cit.reports.results import Report
+from pytest_cit.running import accepting, explaining, recording
+from pytest_cit.running.accepting import Accepted, Entry
+from pytest_cit.running.explaining import Explanation
 from pytest_cit.running.extension import Extension
+from pytest_cit.running.jobs import Event
+from pytest_cit.running.masking import Masking
+from pytest_cit.running.probing import Interrupted, Prober, answer, failure_of
+from pytest_cit.running.results import Results
+from pytest_cit.running.runs import Message, Run
+from pytest_cit.running.tracebacks import Tracebacks
+from pytest_cit.running.voting import Voting
+
+if TYPE_CHECKING:
+    from pytest_cit.running.controller import Controller
+
+#: Top-ups can show new causes, which call for more top-ups.
+MOST_ROUNDS = 12
 
 
 class Diagnosing(Extension):
-    pass
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.path = controller.config.rootpath / accepting.NAME
+        self.model, settings = controller.base.model, controller.settings
+        # A file that --cit-accept could not read must stop the run now, and not at its end.
+        is_read = settings.accept or not settings.ignore_accepted
+        stored = accepting.read(self.path, self.model) if is_read else Accepted()
+        self.accepted = Accepted() if settings.ignore_accepted else stored
+        self.masking = Masking(controller)
+        self._diagnosis: Diagnosis | None = None
+        self._found: list[Explanation] = []
+        #: How many failures the session was told of.
+        self._failures = 0
+        controller.config.pluginmanager.register(Tracebacks())
+
+    @cached_property
+    def prober(self) -> Prober:
+        others = self.controller.extensions
+        return Prober(self.controller, next((e for e in others if isinstance(e, Voting)), None))
+
+    def amend(self, run: Run, message: Message) -> Iterable[Message]:
+        event, payload = message
+        if (event is Event.REPORT or event is Event.COLLECT) and payload[0].outcome == "failed":
+            subject = untag(payload[0].nodeid)[0]
+            if self._excuse(payload[0], subject, run.job.product):
+                run.results.outcomes[subject] = "xfailed"
+        return (message,)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collectreport(self, report: pytest.CollectReport) -> Generator[None]:
+        # The failure of a product is no event of its run: this is the first to hear of it.
+        subject, id = untag(report.nodeid)
+        for results in self.controller.results[::-1] if report.failed and not subject else ():
+            if results.product.id == id and results.failure:
+                self._excuse(report, PRODUCT, results.product)
+                break
+        yield
+
+    def _excuse(
+        self, report: pytest.TestReport | pytest.CollectReport, subject: str, product: Product
+    ) -> bool:
+        """Make the failure an expected one, if it was accepted."""
+        entry = self.accepted.excuse(subject, product)
+        if entry is None:
+            self._failures += 1
+            return False
+        reason = f"accepted: {entry.when or 'unstable'}" + (entry.reason and f" ({entry.reason})")
+        report.outcome = "skipped"
+        if isinstance(report, pytest.TestReport):
+            report.wasxfail = reason
+        else:  # pytest knows no expected failure of collection
+            report.longrepr = (str(self.path), (entry.place and entry.place.line) or 1, reason)
+        return True
+
+    def follow_up(self) -> None:
+        controller = self.controller
+        assert controller.plan is not None
+        for rounds_left in reversed(range(MOST_ROUNDS)):
+            with contextlib.suppress(Interrupted):
+                self._diagnose()
+            if controller.runner.stopping or not controller.covering:
+                return
+            self.masking.learn(self._masks())
+            if controller.plan.partial or not rounds_left or not self.masking.cover():
+                return
+            if self.prober.voting and not controller.runner.stopping:
+                self.prober.voting.follow_up()
+            if controller.runner.stopping:
+                return
+
+    def _failed(self) -> Iterator[tuple[str, Results]]:
+        for results in self.controller.results:
+            for subject in (*[PRODUCT] * bool(results.failure), *results.failures):
+                yield subject, results
+
+    def _answers(self, subject: str) -> dict[Product, str]:
+        controller = self.controller
+        binding = self._binding(subject)
+        is_test = any(subject in results.durations for results in controller.results)
+        if not is_test:
+            self.prober.collectors.add(subject)
+        asked = not is_test and controller.covering
+        return {
+            results.product: answer(results, subject, asked and results.whole)
+            for results in controller.results
+            if (results.product.holds(binding) and (results.whole or subject in results.outcomes))
+            or failure_of(results, subject)
+        }
+
+    def _binding(self, subject: str) -> Condition:
+        census = self.controller.census
+        return census.condition(census.tests.get(subject, ""))
+
+    def _diagnose(self) -> None:
+        accepted = self.accepted
+        if self.controller.settings.accept:  # a cause that has changed is found again
+            accepted = accepted.without(self._has_passed)
+        subjects = dict.fromkeys(s for s, r in self._failed() if not accepted.excuse(s, r.product))
+        if not subjects or not self.prober.budget:
+            return
+        answers = {subject: self._answers(subject) for subject in (PRODUCT, *sorted(subjects))}
+        self._diagnosis = self._diagnosis or Diagnosis(self.model, self.controller.settings.seed)
+        self._diagnosis.observe(
+            answers,
+            {subject: self._binding(subject) for subject in answers},
+            {s: [e.condition for e in accepted.of(s) if e.condition is not None] for s in answers},
+        )
+        self.prober.begin(subjects)
+        try:
+            self._diagnosis.run(self.prober, self.prober.allowance)
+        finally:
+            findings = self._diagnosis.findings()
+            self._found = explaining.gather(self.model, findings, self.controller.results)
+
+    def _known(self) -> list[Explanation]:
+        """The accepted entries, each with the subjects that failed for it in this run."""
+        failed: dict[Entry, set[str]] = defaultdict(set)
+        for subject, results in self._failed():
+            for entry in self.accepted.of(subject):
+                if entry.holds(results.product):
+                    failed[entry].add(subject)
+        known: dict[tuple[object, ...], Explanation] = {}
+        for entry, subjects in failed.items():
+            is_cause = entry.kind != "unstable"
+            blank = Explanation(entry.condition or TRUE, entry.kind, is_cause, accepted=True)
+            for subject in subjects:
+                key = (entry.condition, entry.kind, entry.reason, subject == PRODUCT)
+                known.setdefault(key, replace(blank, subjects=set(), reason=entry.reason))
+                known[key].subjects.add(subject)
+        return list(known.values())
+
+    def _masks(self) -> dict[str, set[Condition]]:
+        masks = defaultdict(set)
+        for explanation in (*self._known(), *self._found):
+            if explanation.confirmed:
+                for _, subject in explanation.failures(self.controller.results):
+                    masks[subject].add(explanation.condition)
+        return masks
+
+    def _has_passed(self, entry: Entry, subject: str) -> bool:
+        """Did the subject pass where the entry expects it to fail?"""
+        answers = self._answers(subject).items()
+        return entry.kind != "unstable" and any(a == PASS and entry.holds(p) for p, a in answers)
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        return {test.partition("[")[0] for test in self.controller.census.tests}
+
+    def _is_gone(self, entry: Entry, subject: str) -> bool:
+        """Would this run have collected the subject, if it still existed?"""
+        controller, option = self.controller, self.controller.config.option
+        if subject == PRODUCT or subject.partition("[")[0] in self._functions:
+            return False
+        if option.keyword or option.markexpr or option.deselect or controller.settings.shard:
+            return False
+        if not controller.covering or not recording.is_whole_suite(controller.config):
+            return False
+        # A file that is there may be ignored, closed, or skipped whole.
+        file = subject.partition("::")[0]
+        if not (controller.config.rootpath / file).exists():
+            return True
+        met = [
+            results
+            for results in controller.results
+            if results.covers and entry.holds(results.product)
+        ]
+        return any(is_within(test, file) for results in met for test in results.durations)
+
+    def _is_stale(self, entry: Entry, subject: str) -> bool:
+        return self._is_gone(entry, subject) or self._has_passed(entry, subject)
+
+    def annotate(self, report: Report) -> None:
+        controller = self.controller
+        if not report.stopped:
+            report.shortfalls |= dict(self.masking.shortfalls())
+        if controller.settings.accept and not report.stopped:
+            self._accept(report)
+        elif controller.settings.accept:
+            report.notes.append(f"{accepting.NAME} was left as it is, since the run stopped early.")
+        elif not report.stopped:
+            report.notes += self._stale_notes()
+        voters = self.prober.voting.voters if self.prober.voting else ()
+        report.causes = sorted(
+            (
+                explaining.cause(controller, explanation, self.prober.failures, voters)
+                for explanation in (*self._found, *self._known())
+            ),
+            key=explaining.rank,
+        )
+        report.probes = self.prober.count
+        if any(not e.confirmed and e.kind != "unstable" for e in self._found):
+            report.notes.append(
+                f"Diagnosis ended after {plural(report.probes, 'probe')} with suspects "
+                "unconfirmed; --cit-probes=N allows more."
+            )
+
+    def _stale_notes(self) -> Iterator[str]:
+        for entry in self.accepted.entries:
+            place = f"{accepting.NAME}:{entry.place.line if entry.place else 1}"
+            if entry.condition is None:
+                yield f"{place}: the model cannot read {entry.when!r}; correct or delete the entry."
+            elif entry.kind == "unstable":
+                (test,) = entry.subjects
+                answers = set(self._answers(test).values()) - {NOT_RUN}
+                if self._is_gone(entry, test) or answers == {PASS}:
+                    yield f"{place}: the unstable {test} did not fail; delete it once it is fixed."
+            elif stale := sorted(s for s in entry.subjects if self._is_stale(entry, s)):
+                more = f" and {len(stale) - 1:,} more" if stale[1:] else ""
+                yield (
+                    f"{place}: no longer fails when {entry.when}: {stale[0] or 'the product'}"
+                    f"{more}. --cit-accept updates the file."
+                )
+
+    def _accept(self, report: Report) -> None:
+        """Write the file, and end well if it now expects every failure."""
+        sure = [e for e in self._found if e.confirmed or e.kind == "unstable"]
+        # A product that fails now and then has no name to be accepted by.
+        sure = [e for e in sure if e.confirmed or PRODUCT not in e.subjects]
+        new = [
+            Entry(str(e.condition) * e.confirmed, e.condition, e.kind, frozenset(subjects))
+            for e in sure
+            for subjects in ([e.subjects] if e.confirmed else [[test] for test in e.subjects])
+        ]
+        before = accepting.read(self.path, self.model)  # another shard may have written since
+        after = before.without(self._is_stale).adding(new, before)
+        if after.entries or self.path.exists():
+            accepting.write(self.path, after)
+        self.accepted = self.accepted.without(self._is_stale)
+        for explanation in sure:
+            explanation.accepted = True
+        left = {subject for subject, r in self._failed() if not after.excuse(subject, r.product)}
+        count = sum(len(entry.subjects) for entry in after.entries)
+        note = f"{accepting.NAME} now expects {plural(count, 'failure')}"
+        report.notes.append(
+            note + (f"; {len(left):,} with no confirmed cause still fail." if left else ".")
+        )
+        session = self.controller.replay.session
+        # Other plugins count failures too, such as too little coverage.
+        is_ours = (
+            session.exitstatus == pytest.ExitCode.TESTS_FAILED
+            and session.testsfailed <= self._failures
+        )
+        assert self.controller.plan is not None
+        if is_ours and not left and not (report.unrun and not self.controller.plan.partial):
+            session.exitstatus = pytest.ExitCode.OK

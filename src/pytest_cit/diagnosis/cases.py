@@ -1,0 +1,238 @@
+"""The inquiry into tests that have given the same answers so far.
+
+It takes one failing product that no cause explains, the anchor, and repeats it. While many
+hypotheses fit, a probe is built to match half of their weight. Once one leads, probes keep its
+values and vary the rest, until one passes or none is worth running.
+
+A cause is *confirmed* when no passing product has it; when each of its values alone made the
+difference between a pass and a failure; and when it failed in products that vary the other features
+widely. Each anchor has a limit of probes, and each cause explains its anchor, so it ends.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from pytest_cit.diagnosis.hypotheses import Ranking, fits, weaken
+from pytest_cit.diagnosis.trials import ABSENT, PASSED, Trial
+from pytest_cit.diagnosis.values import Universe, Values, within
+from pytest_cit.model import Condition, all_of, negate
+
+#: How often probes must fail under a cause, the repeat included.
+LEAST_FAILURES = 3
+#: From this many probes for one anchor on, every fourth checks that the test is stable.
+LONG_SEARCH = 16
+#: An anchor is given up after this many probes, and more in a larger model.
+MOST_PROBES = 40
+#: So many products on which a test did not run, and the values that they share are avoided.
+LEAST_ABSENCES = 3
+
+
+class Context(NamedTuple):
+    """What one case may learn from the others."""
+
+    #: Where no product can be built.
+    blocked: Sequence[Condition]
+    #: The confirmed causes.
+    familiar: Collection[Values]
+    #: For each product, how many cases wait for the cause of its failure.
+    popularity: Counter[Values]
+    rng: Random
+
+
+class Case:
+    def __init__(self, universe: Universe, subjects: list[str], binding: Condition) -> None:
+        self.universe = universe
+        self.subjects = subjects
+        self.binding = binding
+        #: Causes that need no diagnosis.
+        self.known: tuple[Condition, ...] = ()
+        #: The answers of the run itself, and these with those of the probes.
+        self.run: dict[Values, int] = {}
+        self.answers: dict[Values, int] = {}
+        #: How often probes gave each product's answer.
+        self.probed: Counter[Values] = Counter()
+        self.causes: list[Values] = []
+        #: The best guess for each anchor that was given up.
+        self.guesses: list[Values] = []
+        self.unstable = False
+        #: Other tests disturb it, so it shares no probe.
+        self.solitary = False
+        self._disputed: Values | None = None
+        self._conflicts = self._surprises = self._audits = self._spent = 0
+        #: The hypothesis that the last probe put to the test.
+        self._tested: Values | None = None
+        self._shown: set[Values] = set()
+        self._flips: dict[tuple[Values, Values], Values | None] = {}
+
+    def fork(self, subjects: list[str]) -> Case:
+        other = copy.copy(self)
+        for name in ("run", "answers", "probed", "causes", "guesses", "_shown"):
+            setattr(other, name, copy.copy(getattr(self, name)))
+        other.subjects = subjects
+        return other
+
+    def observe(self, product: Values, answer: int) -> None:
+        """Take in a result of the run."""
+        before = self.answers.get(product, ABSENT)
+        if before != ABSENT and answer != ABSENT and (before == PASSED) != (answer == PASSED):
+            self.unstable = True
+        if answer != ABSENT or before == ABSENT:
+            self.run[product] = answer
+            self._record(product, answer)
+
+    def hear(self, product: Values, answer: int, alone: bool) -> None:
+        """Take in the answer of a probe."""
+        before = self.answers.get(product, ABSENT)
+        if product == self._disputed and alone:
+            self._disputed = None
+        if before in (answer, ABSENT):
+            self.probed[product] += 1
+            self._record(product, answer)
+        elif answer == ABSENT and (before == PASSED or product not in self.run):
+            self.answers[product] = ABSENT
+        elif alone or self._conflicts or (product in self.run and answer == PASSED):
+            self.unstable = True
+        elif product in self.run:
+            # The other tests of the probe may be to blame, for this answer and earlier ones.
+            self._conflicts, self.solitary, self._disputed = 1, True, product
+            self.answers, self.probed, self.causes = dict(self.run), Counter(), []
+        else:
+            self._conflicts, self.answers[product] = 1, ABSENT
+
+    def _record(self, product: Values, answer: int) -> None:
+        self.answers[product] = answer
+        if answer == PASSED:
+            self.causes = [cause for cause in self.causes if not within(cause, product)]
+
+    def _with(self, answer: int) -> list[Values]:
+        return [product for product, given in self.answers.items() if given == answer]
+
+    def unexplained(self) -> list[Values]:
+        """The failing products that have no cause yet."""
+        return [
+            product
+            for product, answer in self.answers.items()
+            if answer > PASSED
+            and not any(within(cause, product) for cause in (*self.causes, *self.guesses))
+            and not any(map(self.universe.product(product).holds, self.known))
+        ]
+
+    @property
+    def is_open(self) -> bool:
+        return not self.unstable and bool(self.unexplained())
+
+    def _rank(self, anchor: Values, familiar: Collection[Values]) -> Ranking:
+        alike = [p for p in self.unexplained() if self.answers[p] == self.answers[anchor]]
+        return Ranking(self.universe, anchor, alike, self._with(PASSED), familiar)
+
+    def suspects(self, familiar: Collection[Values]) -> list[Values]:
+        """The likeliest hypotheses for the failures of the run that have no confirmed cause."""
+        rest = self.fork(self.subjects)
+        rest.guesses = []
+        while anchors := [product for product in rest.unexplained() if product in self.run]:
+            rest.guesses.append(rest._rank(anchors[0], familiar).likeliest[0])
+        return rest.guesses
+
+    def advance(self, context: Context) -> Values | None:
+        """Confirm what can be, and give the product to probe next. None if there is no need."""
+        while self.is_open:
+            if self._disputed is not None:
+                return self._disputed
+            anchor = max(
+                self.unexplained(),
+                key=lambda p: (p in self.run, self._times(p) > 1, context.popularity[p]),
+            )
+            if self._times(anchor) < 2:
+                return anchor
+            if (product := self._pursue(anchor, context)) is not None:
+                self._spent += 1
+                return product
+            self._spent, self._tested = 0, None
+        return None
+
+    def _times(self, product: Values) -> int:
+        return self.probed[product] + (product in self.run)
+
+    def _pursue(self, anchor: Values, context: Context) -> Values | None:
+        """The next probe for the anchor; None once it has a cause or a guess."""
+        universe, passing = self.universe, self._with(PASSED)
+        if self._spent >= LONG_SEARCH and self._spent % 4 == 0:
+            return self._audit()
+        if self._tested is not None and not fits(self._tested, passing):
+            self._surprises, self._tested = self._surprises + 1, None
+        ranking = self._rank(anchor, context.familiar)
+        # Probes go where the test runs, and where nothing else is known to make it fail.
+        holds = universe.product(anchor).holds
+        closed = [c for c in (*context.blocked, *self._absences()) if not holds(c)]
+        runnable = all_of([self.binding, *map(negate, closed)])
+        cause = weaken(universe, (universe.meeting(runnable),), ranking.likeliest[0], passing)
+        if self._spent >= MOST_PROBES + 12 * len(universe.domains).bit_length():
+            self.guesses.append(cause)
+            return None
+        others = (*self.known, *map(universe.condition, self.causes))
+        trial = Trial(
+            universe, all_of([runnable, *map(negate, others)]), cause, anchor, self.answers
+        )
+        if cause != self._tested and (split := trial.halving(ranking, context.rng)) is not None:
+            return split
+        self._tested = cause
+        return self._test(trial, context)
+
+    def _test(self, trial: Trial, context: Context) -> Values | None:
+        """The next probe of the leading hypothesis; None once it is confirmed."""
+        cause, passing = trial.cause, self._with(PASSED)
+        # What other tests have shown of a cause need not be shown again.
+        is_new = cause not in context.familiar
+        if is_new and (flipped := trial.flip(self._flips)) is not None:
+            return flipped
+        if is_new and cause and cause not in self._shown and trial.has_varied:
+            self._shown.add(cause)
+            if (plain := trial.plainest()) is not None and not self.probed[plain]:
+                return plain
+        challenger = trial.challenger(context.rng)
+        in_doubt = is_new and bool(self._surprises or self.causes)
+        if challenger is not None and trial.rivals.is_worth(challenger, cause, in_doubt):
+            return challenger
+        least = LEAST_FAILURES + min(self._surprises, 3) if cause else 1
+        if sum(self.probed[product] for product in trial.failing) < least:
+            return challenger or min(trial.failing, key=self.probed.__getitem__)
+        # A test that passes only after others would fail in every probe.
+        if passing and not any(self.probed[product] for product in passing):
+            return passing[0]
+        if self._audits < min(2 * (self._surprises - 1), 4):
+            return self._audit()
+        self._confirm(cause)
+        return None
+
+    def _confirm(self, cause: Values) -> None:
+        universe, binding = self.universe, self.universe.meeting(self.binding)
+        self.causes = [
+            *(
+                c
+                for c in self.causes
+                if not universe.implies((binding, *universe.having(c)), cause)
+            ),
+            cause,
+        ]
+
+    def _audit(self) -> Values:
+        """A product to run again: in turn one that passed and one that failed."""
+        self._audits += 1
+        ran = [product for product, answer in self.answers.items() if answer != ABSENT]
+        return min(ran, key=lambda p: ((self.answers[p] > 0) == self._audits % 2, self._times(p)))
+
+    def _absences(self) -> Iterator[Condition]:
+        """Where the test seems to be skipped, or not to be collected."""
+        absent = self._with(ABSENT)
+        ran = self.answers.keys() - absent
+        while len(absent) >= LEAST_ABSENCES:
+            reason = Ranking(self.universe, absent[0], absent, ran).likeliest[0]
+            rest = [product for product in absent if not within(reason, product)]
+            if len(absent) - len(rest) >= LEAST_ABSENCES:
+                yield self.universe.condition(reason)
+            absent = rest

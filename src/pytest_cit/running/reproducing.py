@@ -1,0 +1,74 @@
+"""The command that shows a failure again, from where the user ran pytest."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from pytest_cit.model import Product
+from pytest_cit.running import recording
+
+#: Options that a rerun must not get: they choose products, need a history, or write a file.
+_FLAGS = re.compile(
+    r"--(cit-(per-test|accept|ignore-accepted|lock|locked)|lf|last-failed|ff|failed-first|nf"
+    r"|new-first|cache-clear|cov-(append|branch|reset)|no-cov-on-fail|json-report)|-[qv]+"
+)
+_WITH_VALUES = re.compile(
+    r"--(cit-(?!model)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|numprocesses|dist)|-n"
+)
+
+
+def command(config: pytest.Config, product: Product, test: str | None = None) -> str:
+    """Run this test on the product or, with no test, all that this run selected."""
+    here, root = config.invocation_params.dir, config.rootpath
+    arguments = list(_kept(config, keep_targets=test is None))
+    if test is not None:
+        path, separator, name = test.partition("::")
+        arguments.append(Path(os.path.relpath(root / path, here)).as_posix() + separator + name)
+        if config.inipath is None and root != here:  # pytest would guess it from the arguments
+            arguments.append(f"--rootdir={os.path.relpath(root, here)}")
+    selector = shlex.quote(recording.selector(product))
+    return " ".join(
+        [f"pytest --cit-product={selector}", *map(shlex.quote, [*_path(config), *arguments])]
+    )
+
+
+def same_run(config: pytest.Config) -> str:
+    """The user's own command: a vote fails only where several products run."""
+    arguments = [str(arg) for arg in config.invocation_params.args if arg != "--cit-accept"]
+    return shlex.join(["pytest", "--cit-ignore-accepted", *_path(config), *arguments])
+
+
+def _kept(config: pytest.Config, keep_targets: bool) -> Iterator[str]:
+    arguments = list(map(str, config.invocation_params.args))
+    targets = []
+    for target in map(str, config.option.file_or_dir):
+        if target in arguments:  # the last, since an option's value may be the same word
+            del arguments[len(arguments) - 1 - arguments[::-1].index(target)]
+            targets.append(target)
+    is_value = False
+    for argument in arguments:
+        was_value, is_value = is_value and not argument.startswith("-"), False
+        option, equals, _ = argument.partition("=")
+        if was_value or _FLAGS.fullmatch(argument) or re.fullmatch(r"-n(\d+|auto|logical)", option):
+            continue
+        if _WITH_VALUES.fullmatch(option):
+            is_value = not equals
+        else:
+            yield argument
+    yield from (target.partition("[cit:")[0] or "." for target in targets if keep_targets)
+
+
+def _path(config: pytest.Config) -> list[str]:
+    """``python -m pytest`` can import from the working folder, and ``pytest`` only if told."""
+    here, listed = config.invocation_params.dir, config.getini("pythonpath")
+    if Path(sys.argv[0]).name != "__main__.py" or here in listed or (here / "conftest.py").exists():
+        return []
+    base = config.inipath.parent if config.inipath else here
+    return ["-o", "pythonpath=" + shlex.join(os.path.relpath(p, base) for p in (*listed, here))]
