@@ -1,6 +1,7 @@
 """Seeded random models against brute force."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from random import Random
@@ -8,6 +9,9 @@ from random import Random
 import pytest
 
 from pytest_cit.errors import CitError
+from pytest_cit.formats.building import build
+from pytest_cit.formats.writing import to_mapping, to_yaml
+from pytest_cit.formats.yaml_file import parse
 from pytest_cit.model import (
     FALSE,
     TRUE,
@@ -25,6 +29,8 @@ from pytest_cit.model import (
     Or,
     label,
 )
+from pytest_cit.model.analysis import analyse
+from pytest_cit.model.counting import count
 from pytest_cit.model.solver import Solver
 
 NAMES = ["A", "dark mode", "in", "c-ext", 'say "hi"', "at", "exactly", "7", "a\\b"]
@@ -34,8 +40,8 @@ SEEDS = range(300)
 
 def random_condition(random, features, depth=3):
     def parts(least):
-        count = random.randint(least, 4)
-        return tuple(random_condition(random, features, depth - 1) for _ in range(count))
+        size = random.randint(least, 4)
+        return tuple(random_condition(random, features, depth - 1) for _ in range(size))
 
     match random.randrange(9) if depth else None:
         case 0:
@@ -207,3 +213,42 @@ def test_an_explanation_is_enough_and_has_no_rule_to_spare():
             assert all({n} in broken for n in range(len(rules)))
             with pytest.raises(CitError, match="because of" if rules else "contradicts itself"):
                 model.space.demand(condition, "impossible")
+
+
+def test_the_count_is_the_number_of_valid_products():
+    for model, _, valid, _ in map(case, SEEDS):
+        assert count(model) == len(valid)
+        if valid:
+            assert count(model, analyse(model).fixed) == len(valid)
+
+
+def test_the_analysis_finds_what_all_products_share():
+    for model, _, valid, _ in possible_cases():
+        analysis = analyse(model)
+        for name, feature in model.features.items():
+            on = [candidate.holds(On(name)) for candidate in valid]
+            parent = [feature.parent is None or c.holds(On(feature.parent)) for c in valid]
+            is_open = not feature.is_option and not feature.mandatory
+            assert (name in analysis.core) == (all(on) and not feature.is_option)
+            assert (name in analysis.dead) == (not any(on))
+            assert (name in analysis.false_optional) == (is_open and any(on) and on == parent)
+            if feature.is_option and any(on):
+                unused = (
+                    t for t in feature.labels if not any(c.holds(Is(name, (t,))) for c in valid)
+                )
+                assert analysis.dead_values.get(name, ()) == tuple(unused)
+
+
+def test_any_model_is_written_as_yaml_with_the_same_products(tmp_path):
+    for model, _, valid, _ in possible_cases():
+        # No reader gives a one_of with a mandatory member, or defaults that clash with the tree.
+        grouped = [model.features[name] for g in model.groups if g.most == 1 for name in g.members]
+        if model.concrete and not any(member.mandatory for member in grouped):
+            plain = {name: replace(f, default=None) for name, f in model.features.items()}
+            model = replace(model, features=plain)
+            other = build(parse(to_yaml(to_mapping(model, tmp_path)), "converted"), tmp_path)
+            cnf = other.cnf()
+            found = [other.space.product(literals) for literals in assignments(cnf)]
+            assert sorted(repr([p[name] for name in model.features]) for p in found) == sorted(
+                repr([p[name] for name in model.features]) for p in valid
+            )

@@ -13,7 +13,7 @@ from pytest_cit.files import read_bytes
 if TYPE_CHECKING:
     from pytest_cit.model import Model
 
-__all__ = ["declared", "from_mapping", "load"]
+__all__ = ["declared", "from_mapping", "load", "read"]
 
 #: For each file ending, the module of this package whose ``read(path)`` gives the model.
 READERS = {
@@ -36,9 +36,7 @@ READERS = {
 
 def load(path: Path) -> Model:
     """The model in a file of any format. It has at least one valid product."""
-    model = read(path)
-    model.space.check()
-    return _announced(model)
+    return _checked(read(path))
 
 
 def read(path: Path) -> Model:
@@ -50,7 +48,8 @@ def read(path: Path) -> Model:
     return model
 
 
-def _announced(model: Model) -> Model:
+def _checked(model: Model) -> Model:
+    model.space.check()
     for remark in model.remarks:
         if remark.urgent:
             import logging
@@ -74,7 +73,7 @@ def declared(path: Path) -> Model | None:
             return None
         from pytest_cit.formats.toml_file import find
     model = find(path)
-    return model and _announced(model)
+    return model and _checked(model)
 
 
 def from_mapping(mapping: Mapping[str, Any], place: Place, folder: Path) -> Model:
@@ -82,4 +81,4 @@ def from_mapping(mapping: Mapping[str, Any], place: Place, folder: Path) -> Mode
     from pytest_cit.formats.building import build
     from pytest_cit.formats.nodes import from_data
 
-    return _announced(build(from_data(mapping, place), folder))
+    return _checked(build(from_data(mapping, place), folder))

@@ -33,10 +33,11 @@ from pytest_cit.model import (
 from pytest_cit.model.parsing import COMPARISONS, MAX_DEPTH
 
 MAX_COMBINATIONS = 250_000
-#: The most that the steps of a ``Count`` may be, times its upper limit.
-MAX_COUNTER = 50_000
+MAX_PARTS = 10_000
+#: The most unit steps of a ``Count``, and the most totals that its counter may have to tell apart.
+MAX_STEPS, MAX_TOTALS = 100_000, 50_000
 #: Up to this many combinations a table is better, since it needs no helper variables.
-_FEW_COMBINATIONS = 256
+_FEW_COMBINATIONS = 512
 
 Number: TypeAlias = int | Fraction
 Operand: TypeAlias = "Condition | Term"
@@ -115,6 +116,8 @@ def calculate(sign: str, left: Operand, right: Operand, fail: Fail) -> Term:
     if sign == "-":
         sign, right = "+", calculate("*", right, constant(-1), fail)
     if sign == "+":
+        if len(left.parts) + len(right.parts) > MAX_PARTS:
+            raise fail(f"this sum is over the limit of {MAX_PARTS:,} terms")
         return Term(left.parts + right.parts)
     if sign == "*" and not left.features:
         left, right = right, left
@@ -141,7 +144,7 @@ def compare(sign: str, left: Operand, right: Operand, fail: Fail) -> Condition:
         counted = _counted(calculate("-", left, right, fail), sign)
         if counted is not None:
             return counted
-    if combinations > MAX_COMBINATIONS:
+    if combinations > MAX_COMBINATIONS or len(features) > MAX_DEPTH:
         raise fail(
             f"this arithmetic over {len(features)} features is not supported: it has more than "
             f"{MAX_COMBINATIONS:,} combinations of values; split it, or use fewer values"
@@ -182,6 +185,10 @@ def _numeric(operand: Operand, fail: Fail) -> Term:
     return operand
 
 
+def _totals(rises: int, limit: int) -> int:
+    return sum(min(limit, 1 << min(done, rises - done)) for done in range(rises))
+
+
 def _counted(term: Term, sign: str) -> Condition | None:
     """``term <sign> 0`` as a count of unit steps, if it is a sum that has few enough."""
     if any(len(part.features) > 1 for part in term.parts):
@@ -213,7 +220,7 @@ def _counted(term: Term, sign: str) -> Condition | None:
     least, most = max(least, 0), min(most, steps)
     if least > most or (least, most) == (0, steps):
         within = FALSE if least > most else TRUE
-    elif steps * (least if most == steps else most + 1) > MAX_COUNTER:
+    elif steps > MAX_STEPS or _totals(len(rises), least if most == steps else most) > MAX_TOTALS:
         return None
     else:
         within = Count(least, most, tuple(c for c, rise in rises for _ in range(rise // unit)))

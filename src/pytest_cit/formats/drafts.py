@@ -51,6 +51,8 @@ class Draft:
         if len(self.features) >= MAX_FEATURES:
             raise CitError(f"the model is over the limit of {MAX_FEATURES:,} features", place)
         check_values(name, len(feature.values), place)
+        if any("\0" in text for text in feature.labels):
+            raise CitError(f"a value of {name} holds a NUL character; remove it", place)
         self.features[name] = feature
 
     def group(

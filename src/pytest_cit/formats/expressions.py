@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 from pytest_cit.errors import CitError, Place
 from pytest_cit.formats.arithmetic import Operand, Term, calculate, compare, constant
 from pytest_cit.model import And, Condition, Constraint, Iff, Implies, Not, Or
+from pytest_cit.model.conditions import operands
 from pytest_cit.model.parsing import MAX_DEPTH
 
 T = TypeVar("T")
@@ -53,6 +54,13 @@ def check_nesting(depth: int, place: Place) -> None:
         raise CitError(f"this is nested deeper than the limit of {MAX_DEPTH} levels", place)
 
 
+def _depth(condition: Condition) -> int:
+    depth, level = -1, [condition]
+    while level:
+        depth, level = depth + 1, [part for whole in level for part in operands(whole)]
+    return depth
+
+
 class Cursor:
     """Steps through the tokens of a text."""
 
@@ -79,8 +87,8 @@ class Cursor:
     def unexpected(self, wanted: str, hint: str = "") -> CitError:
         if self.token.kind == "end":
             return self.error(f"expected {wanted} at the end of the line{hint}")
-        if self.token.text in ('"', "'", "/*"):
-            return CitError(f"this {self.token.text} is never closed", self.place)
+        if self.token.kind == "sign" and self.token.text.startswith(('"', "'", "/*")):
+            return CitError(f"this {self.token.text[:2]} is never closed", self.place)
         return CitError(f"expected {wanted}, found {self.token.text[:60]!r}{hint}", self.place)
 
     def advance(self) -> Token:
@@ -129,7 +137,10 @@ class Parser(Cursor, ABC):
     def quoted(self, first: Token, condition: Condition) -> Constraint:
         """The condition with the user's words, from ``first`` up to here."""
         text = " ".join(self.text[first.start : self.previous.end].split())
-        return Constraint(condition, text, Place(self.source, first.line))
+        place = Place(self.source, first.line)
+        if len(text) > 4 * MAX_DEPTH:  # chains that group to the left nest with no recursion
+            check_nesting(_depth(condition), place)
+        return Constraint(condition, text, place)
 
     def constraint(self) -> Constraint:
         return self.quoted(self.token, self.condition())
@@ -167,9 +178,9 @@ class Parser(Cursor, ABC):
                 left = apply(name, left, self.expression(level, depth), self.error)
         return left
 
-    def _joined(self, kind: type[And | Or], operands: list[Operand]) -> Condition:
+    def _joined(self, kind: type[And | Or], joined: list[Operand]) -> Condition:
         parts: list[Condition] = []
-        for part in map(self.truth, operands):
+        for part in map(self.truth, joined):
             parts += part.parts if isinstance(part, kind) else (part,)
         return kind(tuple(parts))
 

@@ -17,7 +17,7 @@ from pytest_cit.model.features import MAX_T
 #: The first line of the constraints. Parameters may be called ``if`` or ``not``, as in PICT.
 _CONSTRAINT = re.compile(
     r"(?:if\b)?(?:[\s(]|not\b)*+(?:$|\[[^\]]*\](?!\s*[:,])|is(?:negative|positive)\s*\()"
-    r"|if\b[^:,]*\[.*\]",
+    r"|if\b[^:,\[]*\[",
     re.IGNORECASE,
 )
 _FUNCTION = re.compile(r"is(?:negative|positive)\s*\(", re.IGNORECASE)
@@ -64,7 +64,7 @@ def read(path: Path, options: Options | None = None) -> Model:
         elif _FUNCTION.match(line):
             problem = "PICT takes this for a parameter; start the first constraint with IF or ["
             raise CitError(problem, place)
-        elif line and _CONSTRAINT.match(line):
+        elif line and (_CONSTRAINT.match(line) or (line.endswith(";") and "]" in line)):
             text = "\n" * index + "\n".join(lines[index:])
             Constraints(text, reader.draft, reader.parameters, reader.options.fold).read_all()
             break
@@ -185,23 +185,23 @@ class _Reader:
                     for text in feature.labels
                 )
         spoiling = [parameter for parameter in self.parameters.values() if parameter.negative]
-        if spoiling:
-            place = spoiling[0].feature.place
-            negatives = tuple(Is(p.feature.name, p.negative) for p in spoiling)
-            if len(negatives) > 1:
-                text = "a product has at most one negative value"
-                draft.constraints.append(Constraint(Count(0, 1, negatives), text, place))
+        negatives = tuple(Is(p.feature.name, p.negative) for p in spoiling)
+        place = spoiling[0].feature.place if spoiling else None
+        if len(negatives) > 1:
+            text = "a product has at most one negative value"
+            draft.constraints.append(Constraint(Count(0, 1, negatives), text, place))
+        model, entries = draft.model(), draft.strength
+        if negatives:
             # A negative value masks the others, so their interactions need products without one.
             clean = all_of(map(negate, negatives))
-            draft.strength += [
+            model.space.check()
+            model.space.demand(clean, "every product has a negative value", place)
+            entries += [
                 replace(entry, condition=all_of((entry.condition, clean)))
-                for entry in (Strength(None, tuple(draft.features), place), *draft.strength)
+                for entry in (Strength(None, tuple(draft.features), place), *entries)
             ]
-        model = draft.model()
-        if not model.strength:
-            return model
-        wanted = [entry for entry in model.strength if model.space.possible(entry.condition)]
-        return replace(model, strength=tuple(wanted))
+        wanted = tuple(entry for entry in entries if model.space.possible(entry.condition))
+        return replace(model, strength=wanted) if entries else model
 
 
 def _strength(order: int, place: Place | None) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_cit.errors import CitError
+from pytest_cit.formats import cells
 from pytest_cit.formats.effects import Settings, find_label
 from pytest_cit.formats.nodes import Node
 from pytest_cit.model import DEFAULT, Condition, Model, Pinned, Segment, Value, all_of, quote
@@ -100,10 +100,8 @@ class Portfolio:
         if len(fields) < 2:
             example = "{weight: 100, features: {GIT: true}}"
             raise key.error(f"the segment {name} needs both keys, as in {example}")
-        weight = fields["weight"].data
-        if isinstance(weight, bool) or not isinstance(weight, int | float):
-            raise fields["weight"].unexpected("a number for 'weight'")
-        if not 0 < weight < math.inf:
+        weight = cells.weight(fields["weight"].text("a weight"), fields["weight"].place)
+        if not weight:
             raise fields["weight"].unexpected("a weight above 0")
         return Segment(name, self._values(fields["features"]), weight, key.place)
 

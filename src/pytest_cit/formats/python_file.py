@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.files import read_bytes
-from pytest_cit.formats import load
+from pytest_cit.formats import read as read_model
 from pytest_cit.formats.building import build
 from pytest_cit.formats.marks import assigned_marks, is_mark, parse_if_mentions
 from pytest_cit.formats.nodes import Node, check_size
@@ -40,7 +40,7 @@ def find(path: Path) -> Model | None:
         raise node.error("the marker cannot name a Python file; move the model to a YAML file")
     if not target.is_file():
         raise node.error(f"there is no file {target}; the path is relative to this file's folder")
-    return load(target)
+    return read_model(target)
 
 
 def _argument(module: ast.Module, source: str) -> ast.expr | None:

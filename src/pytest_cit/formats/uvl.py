@@ -93,7 +93,9 @@ class _Reader:
                 if not isinstance(abstract, bool):
                     raise CitError("expected true or false for 'abstract'", declared.place)
                 self.draft.add(
-                    Feature(name, parent, (), None, abstract, mandatory, place=declared.place)
+                    Feature(
+                        name, parent, abstract=abstract, mandatory=mandatory, place=declared.place
+                    )
                 )
                 self.attributes[name] = attributes
             for group in declared.groups:

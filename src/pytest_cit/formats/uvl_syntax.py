@@ -14,7 +14,7 @@ from pytest_cit.formats.expressions import Cursor, Token, check_nesting, scan
 _TOKENS = re.compile(
     r"""//.*|/\*(?s:.*?)\*/|(?P<newline>\n[ \t]*)"""
     r"""|(?P<name>[^\W\d][\w\#§%?\\';]*|"[^"\n]+")|(?P<text>'[^'\n]*')"""
-    r"|(?P<number>[0-9]*\.[0-9]+|[0-9]+)|(?P<sign><=>|=>|[=!<>]=|\.\.|/\*|\S)"
+    r"|(?P<number>[0-9]*\.[0-9]+|[0-9]+)|(?P<sign><=>|=>|[=!<>]=|\.\.|/\*(?s:.*)|\S)"
 )
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _TYPES = ("Boolean", "Integer", "Real", "String")

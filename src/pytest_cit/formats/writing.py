@@ -86,13 +86,19 @@ class _Tree:
         self._interchangeable = {entry.feature: entry.trusted for entry in model.alternatives}
         kinds: dict[str, str] = {}
         taken = set()
-        for group in model.groups:
-            kind = {len(group.members): "any_of", 1: "one_of"}.get(group.most)
-            if any(model.features[name].mandatory for name in group.members):
-                kind = "any_of"
-            if kind and group.least == 1 and (group.parent, kind) not in taken:
-                taken.add((group.parent, kind))
-                kinds |= dict.fromkeys(group.members, kind)
+        # A group of one member can be of either kind, so it chooses last.
+        for group in sorted(model.groups, key=lambda group: len(group.members) == 1):
+            members = [model.features[name] for name in group.members]
+            fits = {
+                "one_of": group.most == 1 and not any(member.mandatory for member in members),
+                "any_of": group.most == len(members),
+            }
+            free = [kind for kind in fits if fits[kind] and (group.parent, kind) not in taken]
+            if free and group.least == 1:
+                taken.add((group.parent, free[0]))
+                kinds |= dict.fromkeys(group.members, free[0])
+            elif any(member.is_option for member in members):
+                raise CitError("our own format cannot carry this group of options", group.place)
             else:
                 self.limits.append(_limit(group))
                 self._preferred.update(group.members[: group.least])
@@ -114,7 +120,7 @@ class _Tree:
         spec |= _option(feature) if feature.is_option else _switch(feature)
         if feature.default is not None:
             spec["default"] = feature.domain[feature.labels.index(feature.default)]
-        elif name in self._preferred and not (feature.is_option or feature.effects):
+        elif name in self._preferred and not feature.effects:
             spec["default"] = True
         if name in self._interchangeable:
             trusted = self._interchangeable[name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from xml.parsers import expat
 
@@ -12,6 +13,7 @@ from pytest_cit.model import Model
 
 #: FeatureIDE writes a long disjunction as pairs within pairs, so this is far above other limits.
 MAX_DEPTH = 10_000
+MAX_ELEMENTS = 2_000_000
 
 
 @dataclass(slots=True)
@@ -49,6 +51,7 @@ def _document(path: Path) -> Element:
     source = str(path)
     parser = expat.ParserCreate()
     stack = [Element("", {}, Place(source))]
+    elements = count(1)
 
     def here() -> Place:
         return Place(source, parser.CurrentLineNumber)
@@ -57,6 +60,8 @@ def _document(path: Path) -> Element:
         element = Element(tag.rpartition(":")[2], attributes, here())
         if len(stack) > MAX_DEPTH:
             raise element.error(f"elements are nested deeper than the limit of {MAX_DEPTH:,}")
+        if next(elements) > MAX_ELEMENTS:
+            raise element.error(f"the file is over the limit of {MAX_ELEMENTS:,} elements")
         stack[-1].children.append(element)
         stack.append(element)
 

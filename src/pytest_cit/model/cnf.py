@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -153,7 +154,8 @@ class Cnf:
                 a, b = self.literal(left), self.literal(right)
                 return _Gate(True, (_Gate(False, (-a, b)), _Gate(False, (a, -b))))
             case Count(least, most, parts):
-                return self._count(least, most, [self.literal(part) for part in parts])
+                literals = {part: self.literal(part) for part in dict.fromkeys(parts)}
+                return self._count(least, most, [literals[part] for part in parts])
 
     def _count(self, least: int, most: int, literals: Sequence[int]) -> _Formula:
         too_many: _Formula
@@ -168,10 +170,20 @@ class Cnf:
             return _TRUE if wanted <= 0 else _FALSE
         if wanted in (1, len(literals)):
             return _gate(wanted > 1, literals)
-        # A counter: reached[k] says that k or more of the literals so far are true.
-        reached: list[_Formula] = [_TRUE, *[_FALSE] * wanted]
-        for seen, literal in enumerate(literals, 1):
-            for k in range(min(seen, wanted), 0, -1):
-                raised = _gate(True, [reached[k - 1], literal])
-                reached[k] = self._literal(_gate(False, [reached[k], raised]))
+        # A counter, on which a literal that is repeated weighs more. First, from the last
+        # literal back, the totals that matter after each.
+        weights = Counter(literals)
+        totals, asked, before = [], {wanted}, len(literals)
+        for weight in reversed(weights.values()):
+            totals.append(sorted(asked))
+            before -= weight
+            asked = {k for total in asked for k in (total, total - weight) if 0 < k <= before}
+        # Then reached[k] says that k or more of the literals so far are true.
+        reached: dict[int, _Formula] = {}
+        for literal, weight in weights.items():
+            earlier, reached = reached, {}
+            for k in totals.pop():
+                enough = _TRUE if k <= weight else earlier.get(k - weight, _FALSE)
+                raised = _gate(True, [enough, literal])
+                reached[k] = self._literal(_gate(False, [earlier.get(k, _FALSE), raised]))
         return reached[wanted]

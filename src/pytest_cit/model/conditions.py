@@ -152,19 +152,23 @@ def negate(condition: Condition) -> Condition:
     return condition.part if isinstance(condition, Not) else Not(condition)
 
 
-def atoms(condition: Condition) -> Iterator[On | Is]:
-    """Every test of a feature in the condition, from left to right."""
+def operands(condition: Condition) -> tuple[Condition, ...]:
     match condition:
         case On() | Is():
-            yield condition
+            return ()
         case Not(part):
-            yield from atoms(part)
+            return (part,)
         case Implies(left, right) | Iff(left, right):
-            yield from atoms(left)
-            yield from atoms(right)
-        case _:
-            for part in condition.parts:
-                yield from atoms(part)
+            return left, right
+    return condition.parts
+
+
+def atoms(condition: Condition) -> Iterator[On | Is]:
+    """Every test of a feature in the condition, from left to right."""
+    if isinstance(condition, On | Is):
+        yield condition
+    for part in operands(condition):
+        yield from atoms(part)
 
 
 def names(condition: Condition) -> tuple[str, ...]:

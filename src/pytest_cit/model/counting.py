@@ -153,7 +153,7 @@ class _Counter:
                 self.variables_of.append(sum(1 << (literal >> 1) for literal in literals))
         self.touching = [a | b for a, b in zip(self.holding[::2], self.holding[1::2], strict=True)]
         #: A step on wide sets takes longer, and so counts for more.
-        self.weight = 1 + (self.size + len(self.variables_of)) // 6_000
+        self.weight = 1 + (self.size + len(self.variables_of)) // 4_000
 
     def total(self) -> int:
         """Runs the searches below from a stack, since they nest deeper than Python's own."""
