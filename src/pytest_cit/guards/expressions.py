@@ -9,7 +9,7 @@ from typing import Any
 from pytest_cit.guards import operations
 from pytest_cit.guards.calling import PROPERTIES, follow_call
 from pytest_cit.guards.decisions import Decision, Operand, Test, chain
-from pytest_cit.guards.formulas import ALWAYS, Formula, both
+from pytest_cit.guards.formulas import ALWAYS, Formula, both, shortened
 from pytest_cit.guards.frames import (
     Class,
     Frame,
@@ -119,7 +119,7 @@ class Evaluator(Reader):
                 statement=range(min(lines.start, span(statement).start), end),
                 kind=kind,
                 text=ast.unparse(node),
-                guard=guard.formula,
+                guard=shortened(guard.formula),
                 test=test,
                 basis=basis,
                 blocks=blocks,

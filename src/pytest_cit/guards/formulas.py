@@ -6,7 +6,9 @@ so these simplify as they are built, and become conditions only when the scan is
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import functools
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 
@@ -27,6 +29,9 @@ Formula: TypeAlias = Atom | Gate
 
 ALWAYS = Gate(True, ())
 NEVER = Gate(False, ())
+
+#: A formula is tried value by value only if its features have no more combinations.
+_ROWS = 1024
 
 
 def atom(name: str, values: int, domain: int) -> Formula:
@@ -51,6 +56,37 @@ def opposite(formula: Formula) -> Formula:
 
 def size(formula: Formula) -> int:
     return 1 if isinstance(formula, Atom) else sum(map(size, formula.parts))
+
+
+@functools.lru_cache(maxsize=4096)
+def shortened(formula: Formula) -> Formula:
+    """The formula or, if it repeats a few features many times, a shorter one that says the same."""
+    atoms = list(_atoms(formula))
+    domains = {each.name: each.domain for each in atoms}
+    if len(atoms) <= 3 * len(domains) or math.prod(map(int.bit_length, domains.values())) > _ROWS:
+        return formula
+    return min(formula, _by_cases(formula), key=size)
+
+
+def _atoms(formula: Formula) -> Iterator[Atom]:
+    if isinstance(formula, Atom):
+        yield formula
+    else:
+        for part in formula.parts:
+            yield from _atoms(part)
+
+
+@functools.lru_cache(maxsize=4096)
+def _by_cases(formula: Formula) -> Formula:
+    """Split on each feature in turn. Formulas that say the same come out the same."""
+    first = min(_atoms(formula), default=None)
+    if first is None:
+        return formula
+    rests: dict[Formula, int] = {}
+    for value in (1 << bit for bit in range(first.domain.bit_length())):
+        rest = _by_cases(assume(formula, {first.name: value}))
+        rests[rest] = rests.get(rest, 0) | value
+    return either(*(both(atom(first.name, bits, first.domain), r) for r, bits in rests.items()))
 
 
 def assume(formula: Formula, known: Mapping[str, int]) -> Formula:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from pytest_cit.errors import Place
 from pytest_cit.guards.decisions import Decision
-from pytest_cit.guards.formulas import ALWAYS, NEVER, Formula, both, either, size
+from pytest_cit.guards.formulas import ALWAYS, NEVER, Formula, both, either, shortened, size
 from pytest_cit.guards.sources import Bindings, Module
 from pytest_cit.guards.values import (
     DOUBTED,
@@ -76,7 +76,8 @@ def join(candidates: Sequence[State | None]) -> State | None:
     }
     for name in differing:
         names[name] = choose([state.names.get(name, UNKNOWN) for state in states], ways)
-    route, formula = states[0].route[:shared], either(*(way.formula for way in ways))
+    route, formula = states[0].route[:shared], shortened(either(*(way.formula for way in ways)))
+    # Leaving out one that has grown too long only widens what follows.
     if formula is not ALWAYS and size(formula) <= MAX_ATOMS:
         route += (Step(formula, merged(way.basis for way in ways)),)
     return State(route, names)

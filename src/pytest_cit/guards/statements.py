@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from pytest_cit.guards import operations
@@ -127,7 +128,7 @@ class Walker(Binder):
     def _match(self, node: ast.Match) -> bool:
         frame, subject = self.frame, self.value(node.subject)
         parent, ends = frame.parent, []
-        for case in node.cases:
+        for case, following in zip_longest(node.cases, node.cases[1:]):
             frame.statement = case.pattern
             for expected in _values_in(case.pattern):
                 self.inputs.compared(subject, self.value(expected))
@@ -136,7 +137,7 @@ class Walker(Binder):
                 answer = operations.matches(pattern, item, self.value)
                 return Vague.ANYTHING if answer is None else answer
 
-            if isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None:
+            if _takes_anything(case.pattern):
                 test = self.test(ast.Constant(True))
             else:
                 taken = operations.checked(apply(takes, subject))
@@ -146,7 +147,9 @@ class Walker(Binder):
                     frame.bind(name, UNKNOWN)
             if case.guard:
                 test = chain([test, self.test(case.guard)], True)
-            self.decide("case", case.pattern, test, _blocks(case.body, ()))
+            is_else = following and _takes_anything(following.pattern) and not following.guard
+            blocks = _blocks(case.body, following.body if is_else else ())
+            self.decide("case", case.pattern, test, blocks)
             entry = frame.state
             ends.append(self.run(case.body, entry.taking(test.truth, True)))
             if self._stops(entry.taking(test.truth, False)):
@@ -164,7 +167,7 @@ class Walker(Binder):
                 self.store(item.optional_vars, UNKNOWN)
         if isinstance(manager, ast.Call) and last_name(manager.func) in _SWALLOWERS:
             handler = ast.ExceptHandler(ast.Tuple(manager.args), None, [])
-            return self._try(ast.Try(node.body, [handler], [], []))
+            return self._try(ast.copy_location(ast.Try(node.body, [handler], [], []), node))
         entry = State(frame.route, dict(frame.names))
         vague = frame.forgetting(node.lineno, node.end_lineno or 0)
         end = self.run(node.body, frame.state)
@@ -241,6 +244,10 @@ class Walker(Binder):
         if _caught(handler) <= _IMPORT_ERRORS:
             return State((*state.route, Step(ALWAYS, DOUBTED)), state.names)
         return None
+
+
+def _takes_anything(pattern: ast.pattern) -> bool:
+    return isinstance(pattern, ast.MatchAs) and pattern.pattern is None
 
 
 def _values_in(pattern: ast.pattern) -> list[ast.expr]:

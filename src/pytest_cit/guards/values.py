@@ -14,7 +14,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pytest_cit.guards.formulas import ALWAYS, NEVER, Formula, both, either, opposite, size
+from pytest_cit.guards.formulas import (
+    ALWAYS,
+    NEVER,
+    Formula,
+    both,
+    either,
+    opposite,
+    shortened,
+    size,
+)
 
 MAX_CASES = 2048
 MAX_ATOMS = 200
@@ -118,7 +127,7 @@ def gather(cases: Iterable[tuple[Any, Formula]], basis: Basis) -> Value:
             formulas.setdefault((kind, item), []).append(formula)
     if not basis.features and len(formulas) != 1:
         return UNKNOWN
-    joined = tuple((item, either(*parts)) for (_, item), parts in formulas.items())
+    joined = tuple((item, shortened(either(*parts))) for (_, item), parts in formulas.items())
     if not 0 < len(joined) <= MAX_CASES or any(size(formula) > MAX_ATOMS for _, formula in joined):
         return UNKNOWN.on(basis)
     return Value(joined, basis)
