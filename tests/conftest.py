@@ -3,6 +3,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import yaml  # noqa: F401  (its C part cannot be loaded twice, and pytester unloads late imports)
 
 
 def pytest_addoption(parser):

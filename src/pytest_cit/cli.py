@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from pytest_cit.commands import INTERRUPTED, USAGE_ERROR
 from pytest_cit.errors import CitError
 
 _COMMANDS = {
@@ -23,9 +24,6 @@ _COMMANDS = {
     "machine": "Check a state machine, compare its paths across products, or draw it.",
     "compose": "Compose tests for a product from single-feature variants.",
 }
-
-#: As pytest has them.
-INTERRUPTED, USAGE_ERROR = 2, 4
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -57,6 +57,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("target", "PERCENT", "Stop at this share of the interactions or weight.", ini="string")
     add("source", "PATH", "Also cover its feature tests. Repeatable.", ini="args", action="append")
     add("criterion", "NAME", "decision (default), condition or mcdc.", ini="string")
+    add("direct", None, "Run the model's variants as they are, without composing.")
     add("source-t", "T", "Cover guarded blocks in combinations of T. Default: 1.", ini="string")
 
 

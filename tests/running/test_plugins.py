@@ -88,13 +88,18 @@ def test_each_product_is_a_coverage_context(project, command):
 
 def test_no_value_of_the_environment_gets_into_a_report(project, monkeypatch):
     monkeypatch.setenv("AAA_TOKEN", "hunter2")
+    monkeypatch.setenv("AAA_PIN", "7351")
+    monkeypatch.setenv("LONG_KEY", f"opening{'-' * 80}closing")
     monkeypatch.setenv("DEPLOY_URL", "postgres://me:swordfish@db")
     project.model(SWITCH)
     project.tests("""
+        def test_copy(): assert dict(os.environ) == {}
+        def test_long(): assert os.environ["LONG_KEY"] == "x"
         def test_all(): os.environ["MISSING"]
         def test_one(): raise ValueError(os.environ["AAA_TOKEN"], os.environ["DEPLOY_URL"])
     """)
-    project.cit("-vv", "--showlocals").assert_outcomes(failed=4)
-    text = (project.path / "report.json").read_text()
-    assert "${DEPLOY_URL}" in text
-    assert "hunter2" not in text and "swordfish" not in text
+    for args in ([], ["-vv", "--showlocals"]):
+        project.cit(*args, t=1).assert_outcomes(failed=8)
+        text = (project.path / "report.json").read_text()
+        assert "${DEPLOY_URL}" in text
+        assert not re.search("hunter2|swordfish|'7351'|opening|closing", text)

@@ -46,6 +46,8 @@ class Results:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
     durations: dict[str, float] = field(default_factory=dict)
+    #: The tests that failed through no fault of the product. They count as not run on it.
+    excused: set[str] = field(default_factory=set)
     #: The tests to run; None if collection never ended.
     selected: list[str] | None = None
     #: A failure that belongs to no test.
@@ -62,6 +64,10 @@ class Results:
         nodeid = sys.intern(nodeid)
         if isinstance(report, pytest.TestReport):
             self.durations[nodeid] = self.durations.get(nodeid, 0.0) + report.duration
+        if getattr(report, "cit_excused", False):
+            self.excused.add(nodeid)
+            self.outcomes[nodeid] = "skipped"
+            return
         outcome, before = _outcome(report), self.outcomes.get(nodeid)
         if outcome and (before is None or _RANKS.index(outcome) > _RANKS.index(before)):
             self.outcomes[nodeid] = outcome

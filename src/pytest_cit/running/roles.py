@@ -15,7 +15,7 @@ import pytest
 from pytest_cit import formats
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
-from pytest_cit.running import applying, fixtures, handover, ids, measuring, workers
+from pytest_cit.running import applying, fixtures, handover, ids, measuring, showing, workers
 from pytest_cit.running import settings as settings_module
 from pytest_cit.running.child import Child
 from pytest_cit.running.jobs import Job
@@ -76,10 +76,10 @@ def _take_on(
     config.pluginmanager.register(selector, "cit-selector")
     config.pluginmanager.register(fixtures, "cit-fixtures")
     config.pluginmanager.register(workers.Workers(config, job), "cit-workers")
-    if job.product.model.variants:
-        from pytest_cit.running import composing
+    if job.product.model.variants and not config.known_args_namespace.cit_direct:
+        from pytest_cit.running.composing import Composer
 
-        composing.install(config, job)
+        config.pluginmanager.register(Composer(config, job.product), "cit-composer")
     return selector
 
 
@@ -100,6 +100,11 @@ def _as_the_users_process(
         if settings.t or any(key.startswith("cit_") for key in given):
             raise CitError(f"the --cit options need a feature model, and {NO_MODEL}")
         return None
+    config.pluginmanager.register(showing.Remarks(model), "cit-remarks")
+    if model.variants:
+        from pytest_cit.running.composing import Verdicts
+
+        config.pluginmanager.register(Verdicts(), "cit-verdicts")
     picks = Picks.read(config, model)
     product = model.space.default if settings.t else _chosen(config, model, settings)
     if settings.product is not None:
@@ -131,7 +136,6 @@ def _as_single(
     patch: pytest.MonkeyPatch,
     loaded: set[str],
 ) -> Role:
-    from pytest_cit.running import showing
     from pytest_cit.running.single import Single
 
     product = job.product

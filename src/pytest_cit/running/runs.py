@@ -244,12 +244,11 @@ class Run:
         """Did the session end as its results would have it?"""
         if self._exit is None or self._exit[0] != status:
             return False
+        has_failures = bool(self.results.failures or self.results.excused)
         if self.results.selected is None:
-            return self.job.purpose is Purpose.BUILD or bool(self.results.failures)
+            return self.job.purpose is Purpose.BUILD or has_failures
         fine = [pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED]
-        return status in fine or (
-            status == pytest.ExitCode.TESTS_FAILED and bool(self.results.failures)
-        )
+        return status in fine or (status == pytest.ExitCode.TESTS_FAILED and has_failures)
 
     def _how_it_ended(self, attempt: Attempt) -> str:
         status = attempt.process.status or 0

@@ -11,9 +11,19 @@ import pytest
 
 from pytest_cit import reports
 from pytest_cit.errors import CitError
-from pytest_cit.model import Product
+from pytest_cit.model import Model, Product
 from pytest_cit.reports.results import Report
 from pytest_cit.reports.terminal import Line
+
+
+class Remarks:
+    """Says in the header what the model's reader had to leave out."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def pytest_report_header(self) -> list[str]:
+        return [f"cit: warning: {remark}" for remark in self.model.remarks if remark.urgent]
 
 
 def reporter_of(config: pytest.Config) -> Any:

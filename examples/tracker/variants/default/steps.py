@@ -1,0 +1,8 @@
+def file_bug(tracker, title):
+    form = {"title": title}
+    form["priority"] = 1
+    return tracker.file(form)
+
+
+def close_bug(tracker, bug):
+    tracker.close(bug)
