@@ -128,11 +128,9 @@ def test_without_a_model_a_loop_is_checked_for_its_end_and_its_failure_placed(pr
         m.transition("T", "two", "U", use_case="go on")
         pytestmark = pytest.mark.cit_paths(m)
 
-        def test_whole(path):
-            assert [step.target for step in path] == ["T", "U"]
-
-        def test_forgotten(path):
-            pass
+        @pytest.mark.parametrize("walks", [True, False])
+        def test_whole_then_forgotten(path, walks):
+            assert not walks or [step.target for step in path] == ["T", "U"]
 
         def test_wrong(path):
             for step in path:

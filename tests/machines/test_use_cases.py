@@ -47,7 +47,7 @@ def test_equal_facts_are_one_state_however_they_are_typed(derive, table):
     ]
 
 
-def test_each_flow_is_a_transition_and_their_guards_exclude_each_other(derive, table):
+def test_each_flow_is_a_transition_and_their_guards_exclude_each_other(derive, table, switches):
     machine = derive("""
         buy:
           pre: idle
@@ -67,6 +67,8 @@ def test_each_flow_is_a_transition_and_their_guards_exclude_each_other(derive, t
     }
     assert machine.final == {"Aborted"}
     assert machine.transitions[1].flow == "exception 'unpaid'"
+    labels = [rule.label for rule in machine.graph(switches).rules]
+    assert labels == ["buy", "buy:unpaid", "buy:sold_out", "buy:last_one", "buy:refused"]
 
 
 def test_an_exception_handles_every_validation_unless_told_which(derive, table):
@@ -161,6 +163,7 @@ def test_set_takes_values_sums_and_words_for_booleans(derive):
         ("a: {pre: idle, alternatives: {b: {at: 2, if: paid, post: x}}}", "from 1 to 1"),
         ("a: {pre: idle, alternatives: {b: {if: paid, steps: [resume: 5]}}}", "the last is 1"),
         ("a: {pre: idle, variations: {A: {post: x}}}", "'set' a variable instead"),
+        ("a: {exceptions: {b: {pre: x, post: y}, c: {pre: x, post: z}}}", "'c' is never taken"),
         ("a: {pre: []}", "expected a state"),
         ("a?: {pre: idle}", "an event names a method"),
     ],

@@ -73,7 +73,7 @@ class Analysis:
         self.goals.pop(TRUE, None)
 
     def _is_ruled_out(self, condition: Condition) -> bool:
-        possible = self._reach.space.possible
+        possible = self.graph.model.space.possible
         return self.within != TRUE and possible(condition) and not possible(condition, self.within)
 
     def _find_nearest(self, condition: Condition) -> tuple[Product, str]:
@@ -136,7 +136,7 @@ class Analysis:
 
     def _why(self, rule: Rule) -> str:
         source = rule.transition.source
-        if not self._reach.space.possible(rule.when):
+        if not self.graph.model.space.possible(rule.when):
             return f"none meets '{rule.when}'"
         if self._reach.condition(self._nodes[source], rule.when) != FALSE:
             return "its guard is never true"

@@ -48,6 +48,7 @@ class _Deriver:
         self.variables = document.machine.variables
         self._open: list[UseCase] = []
         self._called: set[str] = set()
+        self._taken: set[Flow] = set()
         self._plain: dict[str, bool] = {}
         self._work = 0
 
@@ -63,6 +64,9 @@ class _Deriver:
             if case.event is None and case.name not in self._called:
                 message = f"{case.name!r} has no 'pre', and no use case includes it"
                 raise CitError(message, case.basic.place)
+            for side in (side for side in case.sides if side not in self._taken):
+                message = f"the {side.kind} {side.name!r} is never taken: what comes before it"
+                raise CitError(f"{message} rules it out, or always wins", side.place)
         return document.machine
 
     def _transition(self, case: UseCase, way: _Way) -> Transition:
@@ -139,6 +143,7 @@ class _Deriver:
         return done, ways
 
     def _side(self, case: UseCase, flow: Flow, ways: list[_Way], at: int) -> list[_Way]:
+        self._taken.update([flow] if ways else [])
         ways = [replace(way, flows=(*way.flows, flow)) for way in ways]
         ways = self._variations(flow, 0, ways, ())
         for number, step in enumerate(flow.steps, 1):

@@ -8,19 +8,21 @@ one lacks, which rules it out with all its kind. So the search ends, and "none" 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from pytest_cit.errors import CitError
 from pytest_cit.machines.graph import ALWAYS, Edge, Graph, Tree, Truth, way_back
-from pytest_cit.model import FALSE, TRUE, Condition, Product, all_of, any_of, negate
+from pytest_cit.model import FALSE, TRUE, And, Condition, Product, all_of, any_of, negate
 from pytest_cit.model.space import Space
 
 #: A condition lists this many ways to a node at most. More would only give the sampler choice.
 MAX_WAYS = 4
 MAX_TRIES = 1_000
 _REMEMBERED = 32
+_SOLVER_LIFE = 200
 
 
 class _Visit(NamedTuple):
@@ -35,8 +37,9 @@ class Reach:
     def __init__(self, graph: Graph, within: Condition) -> None:
         self.graph = graph
         self.within = within
-        # A solver of its own, whose answers do not depend on what else this process has asked.
-        self.space = Space(graph.model)
+        self._possible = cache(graph.model.space.possible)
+        self._examples = 0
+        self._space: Space
         self._common = graph.tree([number == ALWAYS for number in range(len(graph.conditions))])
         self._visits: deque[_Visit] = deque(maxlen=_REMEMBERED)
         self._known: dict[frozenset[int], list[Condition]] = {}
@@ -44,14 +47,16 @@ class Reach:
     def condition(self, nodes: Iterable[int], local: Condition = TRUE) -> Condition:
         """Under this a product meets ``local`` and reaches one of the nodes; FALSE if none does."""
         targets = frozenset(nodes)
-        if not targets or not self.space.possible(self.within, local):
+        if not targets or not self._possible(self.within, local):
             return FALSE
         if not self._common.keys().isdisjoint(targets):
             return local
         if targets not in self._known:
             self._known[targets] = list(islice(self._ways(targets, TRUE), MAX_WAYS))
         ways = self._known[targets]
-        if not self.space.possible(self.within, local, any_of(ways)):
+        # Part by part, so that the solver need not learn a new formula for each question.
+        parts = (way.parts if isinstance(way, And) else (way,) for way in ways)
+        if not any(self.graph.model.space.possible(self.within, local, *way) for way in parts):
             ways = list(islice(self._ways(targets, local), 1)) if len(ways) == MAX_WAYS else []
         return all_of((any_of(ways), local))
 
@@ -62,8 +67,9 @@ class Reach:
             if all(map(visit.product.holds, needs)) and (way := self._way(visit, targets)):
                 needs.append(negate(way))
                 yield way
+        useful: set[int] = set()
         for _ in range(MAX_TRIES):
-            product = self.space.example(*needs)
+            product = self._example(needs)
             if product is None:
                 return
             truth = self.graph.truth(product)
@@ -73,7 +79,8 @@ class Reach:
                 needs.append(negate(way))
                 yield way
             else:
-                needs += self._lacks(visit, targets)
+                useful = useful or self._leading_to(targets, [True] * len(truth))
+                needs += self._lacks(visit, targets, useful.difference(visit.tree))
         state = self.graph.nodes[min(targets)][0]
         raise CitError(
             f"the search for a product that reaches {state} is over the limit of "
@@ -81,14 +88,21 @@ class Reach:
             self.graph.machine.place,
         )
 
+    def _example(self, needs: Sequence[Condition]) -> Product | None:
+        # A solver of its own, whose choices do not depend on what else this process has asked.
+        # It keeps every formula that it has seen, and would get ever slower.
+        if self._examples % _SOLVER_LIFE == 0:
+            self._space = Space(self.graph.model)
+        self._examples += 1
+        return self._space.example(*needs)
+
     def _way(self, visit: _Visit, targets: frozenset[int]) -> Condition | None:
         node = next(filter(targets.__contains__, visit.tree), None)
         return None if node is None else all_of(self._conditions(way_back(visit.tree, node)))
 
-    def _lacks(self, visit: _Visit, targets: frozenset[int]) -> list[Condition]:
+    def _lacks(self, visit: _Visit, targets: frozenset[int], useful: set[int]) -> list[Condition]:
         """It takes an edge out of what this product reaches, and one into what leads there."""
         graph = self.graph
-        useful = self._leading_to(targets, [True] * len(graph.conditions)).difference(visit.tree)
         near = self._leading_to(targets, visit.truth)
         out = (edge for node in visit.tree for edge in graph.edges[node] if edge.target in useful)
         into = (edge for node in near for edge in graph.entries[node] if edge.source not in near)

@@ -9,7 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_cit.errors import CitError
-from pytest_cit.machines.transitions import Clause, Transition, word
+from pytest_cit.machines.transitions import BASIC, Clause, Transition, word
 from pytest_cit.machines.variables import Guard, Update, Values
 from pytest_cit.model import TRUE, Condition, Model, all_of, negate
 
@@ -93,12 +93,13 @@ def _deciding(machine: Machine) -> set[int]:
 
 
 def _labels(transitions: Sequence[Transition]) -> Iterable[str]:
-    """The event; where a state has several transitions for it, with a name or the target."""
+    """The event, with a name or the target if the state has others for it."""
     rivals = Counter((transition.source, transition.event) for transition in transitions)
+    basics = Counter((each.source, each.event) for each in transitions if each.flow == BASIC)
     used = Counter((source, f"{event}:{REFUSED}") for source, event in rivals)
     for transition in transitions:
         label = transition.event
-        if rivals[transition.source, label] > 1:
+        if (basics if transition.flow == BASIC else rivals)[transition.source, label] > 1:
             label += f":{word(transition.name or transition.target)}"
         used[transition.source, label] += 1
         count = used[transition.source, label]

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from pytest_cit.errors import CitError, Place
 from pytest_cit.machines.variables import Guard, Update
 
+BASIC = "basic flow"
+
 
 class Clause(NamedTuple):
     """A condition over features that must hold, or must not."""

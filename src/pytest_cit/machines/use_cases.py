@@ -10,7 +10,7 @@ from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.formats.nodes import FLAGS, Node
 from pytest_cit.formats.yaml_file import document
 from pytest_cit.machines.machine import Machine
-from pytest_cit.machines.transitions import Action, Clause, event_name
+from pytest_cit.machines.transitions import BASIC, Action, Clause, event_name
 from pytest_cit.machines.variables import Guard
 from pytest_cit.model import Value
 
@@ -155,7 +155,7 @@ class Document:
 
     def _use_case(self, name: str, place: Place, node: Node) -> UseCase:
         fields = node.fields(f"the use case {name!r}", _USE_CASE)
-        basic = self._flow(Flow("basic flow", "", place), fields, name)
+        basic = self._flow(Flow(BASIC, "", place), fields, name)
         if basic.ending != "post":
             raise node.error(f"only an alternative or an exception can {basic.ending}")
         sides = []

@@ -88,7 +88,7 @@ class Variables:
             if message != error.message and "did you mean" not in message:
                 message += "; declare it under 'variables', or test a feature with 'when'"
             raise CitError(message, place) from None
-        return Guard(condition, text.strip())
+        return Guard(condition, " ".join(text.split()))
 
     def reads(self, guard: Guard) -> list[int]:
         return [self.names.index(name) for name in names(guard.condition)]

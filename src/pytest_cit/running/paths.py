@@ -153,13 +153,18 @@ class Paths:
             lines[:] = dict.fromkeys([*lines, *map(str, analysis.findings)])
             self._titles[title] = None
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        # Cases that differ in another parameter share a path. Before fixtures, which may walk it.
+        if isinstance(path := _parameter(item), Path):
+            path.rewind()
+
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         # Innermost, so that other plugins see the failure as it will be reported.
         path = _parameter(item)
         if not isinstance(path, Path):
             return (yield)
-        path.rewind()
         try:
             yield
         except (Exception, pytest.fail.Exception) as error:
