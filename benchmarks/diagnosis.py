@@ -162,8 +162,8 @@ def main() -> int:
         each = ", ".join(f"{median(trial[1] for trial in trials):g}" for trials in by_size)
         print(
             f"{size} features, {mean(len(bench.products) for bench in benches):.0f} products\n"
-            f"  {len(exact)} lone causes: {mean(exact):.1%} exact, median {median(probes):g} probes "
-            f"({each} for 1, 2, 3 values)\n"
+            f"  {len(exact)} lone causes: {mean(exact):.1%} exact, median {median(probes):g} "
+            f"probes ({each} for 1, 2, 3 values)\n"
             f"  delta debugging: {mean(delta_exact):.1%} exact, median {median(delta_probes):g}\n"
             f"  {2 * len(trials)} overlapping: {mean(wrong):.1%} confirmed wrongly ({wrong[0]:.1%} "
             f"of A and (B or C), {wrong[1]:.1%} of A and D and (B or C))\n"

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_cit.reports import terminal
 from pytest_cit.reports.layout import Row, table
-from pytest_cit.reports.results import Failure, Report, Tally
+from pytest_cit.reports.results import Cause, Failure, Report, Section, Shard, Tally
 
 
 def summary(report, width=80, verbose=False):
@@ -67,6 +67,26 @@ def test_the_matrix_marks_each_bindings_own_suspects(red):
     lines = words(summary(red))
     start = lines.index(["binding", "CACHE=off", "DB=memory"])
     assert lines[start + 1 : start + 3] == [["(unbound)", "2/8", "4/8*"], ["GIT", "2/2*", "1/2"]]
+
+
+def test_the_matrix_tells_confirmed_causes_from_suspects(red):
+    command = "pytest --cit-product='GIT and not CACHE' " + "caf\xe9" * 30
+    log = ["test_git.py::test_log"]
+    red.causes = [
+        Cause({"CACHE": False}, "hidden-dependency", True, log, command, "not CACHE", ["p6", "p7"])
+    ]
+    text = summary(red)
+    assert "1. 1 test fails when not CACHE (hidden dependency, confirmed)" in text
+    assert command in text and "CACHE=off: failed" not in text
+    assert ["(unbound)", "2/8", "4/8*"] in words(text) and ["GIT", "2/2!", "1/2"] in words(text)
+
+
+def test_sections_the_weight_and_the_shard_are_shown(green):
+    green.sections = [Section("Branches missed", ["app.py:3 GIT"])]
+    green.weight_coverage = 0.9999
+    green.shard = Shard(2, 3, "digest", ["p0", "p1"], Tally(12, 12), {})
+    for shown in ("Branches missed\n  app.py:3 GIT", "99.9% of the usage weight", "shard 2/3"):
+        assert shown in summary(green)
 
 
 def test_failures_are_counted_by_product_for_each_binding_or_file(red):

@@ -26,6 +26,8 @@ from pytest_cit.model import Condition, all_of, negate
 LEAST_FAILURES = 3
 #: From this many probes for one anchor on, every fourth checks that the test is stable.
 LONG_SEARCH = 16
+#: The most repeats that surprises and further causes call for, to rule out a flaky test.
+MOST_AUDITS = 6
 #: An anchor is given up after this many probes, and more in a larger model.
 MOST_PROBES = 40
 #: So many products on which a test did not run, and the values that they share are avoided.
@@ -59,7 +61,10 @@ class Case:
         self.causes: list[Values] = []
         #: The best guess for each anchor that was given up.
         self.guesses: list[Values] = []
-        self.unstable = False
+        #: The ways of failing that a repeat did not bear out, and the products of the run that
+        #: failed so. Such answers say nothing, but the test may have a true cause besides.
+        self._noise: set[int] = set()
+        self._shaky: set[Values] = set()
         #: Other tests disturb it, so it shares no probe.
         self.solitary = False
         self._disputed: Values | None = None
@@ -71,7 +76,7 @@ class Case:
 
     def fork(self, subjects: list[str]) -> Case:
         other = copy.copy(self)
-        for name in ("run", "answers", "probed", "causes", "guesses", "_shown"):
+        for name in ("run", "answers", "probed", "causes", "guesses", "_noise", "_shaky", "_shown"):
             setattr(other, name, copy.copy(getattr(self, name)))
         other.subjects = subjects
         return other
@@ -79,11 +84,13 @@ class Case:
     def observe(self, product: Values, answer: int) -> None:
         """Take in a result of the run."""
         before = self.answers.get(product, ABSENT)
-        if before != ABSENT and answer != ABSENT and (before == PASSED) != (answer == PASSED):
-            self.unstable = True
-        if answer != ABSENT or before == ABSENT:
+        if ABSENT not in (before, answer) and (before == PASSED) != (answer == PASSED):
+            self._distrust(max(before, answer))
+        if answer in self._noise:
+            self._shaky.add(product)
+        elif answer != ABSENT:
             self.run[product] = answer
-            self._record(product, answer)
+        self._record(product, self.run.get(product, self.answers.get(product, ABSENT)))
 
     def hear(self, product: Values, answer: int, alone: bool) -> None:
         """Take in the answer of a probe."""
@@ -93,38 +100,55 @@ class Case:
         if before in (answer, ABSENT):
             self.probed[product] += 1
             self._record(product, answer)
-        elif answer == ABSENT and (before == PASSED or product not in self.run):
+        elif before == PASSED and (answer == ABSENT or answer in self._noise):
             self.answers[product] = ABSENT
-        elif alone or self._conflicts or (product in self.run and answer == PASSED):
-            self.unstable = True
-        elif product in self.run:
-            # The other tests of the probe may be to blame, for this answer and earlier ones.
-            self._conflicts, self.solitary, self._disputed = 1, True, product
-            self.answers, self.probed, self.causes = dict(self.run), Counter(), []
+        elif alone or (answer == PASSED and product in self.run):
+            self._distrust(before or answer)
+            self.probed[product] = 1
+            self._record(product, answer if before else PASSED)
         else:
-            self._conflicts, self.answers[product] = 1, ABSENT
+            # The other tests of the probe may be to blame. If so twice, for earlier answers too.
+            self._disputed, self._conflicts = product, self._conflicts + 1
+            if self._conflicts > 1:
+                self.solitary = True
+                self.answers, self.probed, self.causes = dict(self.run), Counter(), []
+
+    def _distrust(self, failure: int) -> None:
+        self._noise.add(failure)
+        self.causes, self.guesses = [], []
+        for product in self._with(failure):
+            self.answers[product] = ABSENT
+            if self.run.pop(product, None):
+                self._shaky.add(product)
 
     def _record(self, product: Values, answer: int) -> None:
-        self.answers[product] = answer
+        self.answers[product] = ABSENT if answer in self._noise else answer
         if answer == PASSED:
             self.causes = [cause for cause in self.causes if not within(cause, product)]
 
     def _with(self, answer: int) -> list[Values]:
         return [product for product, given in self.answers.items() if given == answer]
 
+    def _is_explained(self, product: Values) -> bool:
+        return any(within(cause, product) for cause in (*self.causes, *self.guesses)) or any(
+            map(self.universe.product(product).holds, self.known)
+        )
+
     def unexplained(self) -> list[Values]:
         """The failing products that have no cause yet."""
-        return [
-            product
-            for product, answer in self.answers.items()
-            if answer > PASSED
-            and not any(within(cause, product) for cause in (*self.causes, *self.guesses))
-            and not any(map(self.universe.product(product).holds, self.known))
-        ]
+        return [p for p, answer in self.answers.items() if answer > 0 and not self._is_explained(p)]
 
     @property
     def is_open(self) -> bool:
-        return not self.unstable and bool(self.unexplained())
+        return bool(self.unexplained())
+
+    @property
+    def is_unstable(self) -> bool:
+        """Did it fail in the run for no cause, in a way that does not repeat?"""
+        return not all(map(self._is_explained, self._shaky))
+
+    def is_alone_on(self, product: Values) -> bool:
+        return self.solitary or product == self._disputed
 
     def _rank(self, anchor: Values, familiar: Collection[Values]) -> Ranking:
         alike = [p for p in self.unexplained() if self.answers[p] == self.answers[anchor]]
@@ -204,7 +228,9 @@ class Case:
         # A test that passes only after others would fail in every probe.
         if passing and not any(self.probed[product] for product in passing):
             return passing[0]
-        if self._audits < min(2 * (self._surprises - 1), 4):
+        if self._audits < min(
+            2 * max(self._surprises - 1, 0) + is_new * len(self.causes), MOST_AUDITS
+        ):
             return self._audit()
         self._confirm(cause)
         return None

@@ -137,7 +137,7 @@ class Diagnosis:
             blocked = [] if case.subjects == [PRODUCT] else self._blocked()
             values = case.advance(Context(blocked, self._familiar(), popularity, self._rng))
             if values is not None:
-                wishes[values, case if case.solitary else None] = None
+                wishes[values, case if case.is_alone_on(values) else None] = None
                 if len(wishes) == most or (most and case.subjects == [PRODUCT]):
                     break
         company = [case for case in cases if not case.solitary and case.is_open]
@@ -171,7 +171,7 @@ class Diagnosis:
         """For each cause, one subject alone: that is what users will run to see it fail."""
         examples = defaultdict(list)
         for case in self._cases:
-            for cause in () if case.unstable else case.causes:
+            for cause in case.causes:
                 examples[cause].append(self._example(case, cause))
         return [
             Probe(self.universe.product(product), (subject,))
@@ -198,22 +198,21 @@ class Diagnosis:
         return [
             condition
             for case in self._cases
-            if case.subjects == [PRODUCT] and not case.unstable
+            if case.subjects == [PRODUCT]
             for condition in (*case.known, *map(self.universe.condition, case.causes))
         ]
 
     def _familiar(self) -> set[Values]:
-        return {cause for case in self._cases if not case.unstable for cause in case.causes}
+        return {cause for case in self._cases for cause in case.causes}
 
     def findings(self) -> Iterator[Finding]:
         """The confirmed causes, the unstable subjects, and a suspect for each other failure."""
         familiar = self._familiar()
         for case in self._cases:
-            if case.unstable:
+            if case.is_unstable:
                 yield Finding(tuple(case.subjects), None)
-            else:
-                yield from self._findings(case, case.causes, confirmed=True)
-                yield from self._findings(case, case.suspects(familiar), confirmed=False)
+            yield from self._findings(case, case.causes, confirmed=True)
+            yield from self._findings(case, case.suspects(familiar), confirmed=False)
 
     def _findings(self, case: Case, causes: Iterable[Values], confirmed: bool) -> Iterator[Finding]:
         universe = self.universe

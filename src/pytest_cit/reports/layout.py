@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
+
+from pytest_cit.errors import plural
+
+_T = TypeVar("_T")
 
 Style: TypeAlias = Literal["", "title", "bold", "red", "green", "yellow"]
 
@@ -23,6 +28,24 @@ class Row(NamedTuple):
     name: str
     cells: Sequence[str]
     style: Style = ""
+
+
+@dataclass
+class Page:
+    """A summary's width, and its limits, which ``verbose`` lifts."""
+
+    width: int
+    verbose: bool
+    left_out: bool = False
+
+    def first(self, things: Sequence[_T], most: int) -> Sequence[_T]:
+        return things if self.verbose else things[:most]
+
+    def rest(self, total: int, shown: int, noun: str, indent: int = 2) -> Iterator[Line]:
+        """The line that says what a limit left out, if it left out anything."""
+        if total > shown:
+            self.left_out = True
+            yield item(f"... and {plural(total - shown, f'more {noun}')}", self.width, "", indent)
 
 
 def escape(text: str) -> str:

@@ -1,7 +1,8 @@
 """The interaction-failure matrix: bindings against feature values.
 
 Results are first summed by product, so the time is linear in the results plus the cells
-of the products' table for each binding that has failures. A skip is not a run.
+of the products' table for each binding that has failures. A skip is not a run, and an accepted
+failure still counts as a failure.
 """
 
 from __future__ import annotations
@@ -32,6 +33,11 @@ class Cell(NamedTuple):
     failed: int
 
 
+def has_failures(test: TestResult) -> bool:
+    """Did it fail anywhere, even as was expected?"""
+    return bool(test.failures) or test.failed
+
+
 class Runs:
     """How many of some tests ran, and how many failed, by product id."""
 
@@ -41,8 +47,10 @@ class Runs:
         for test in tests:
             results = test.results.items()
             self.ran.update([id for id, outcome in results if outcome != "skipped"])
-            if test.failed:
-                self.failed.update([id for id, outcome in results if outcome in FAILURES])
+            if has_failures(test):
+                self.failed.update(
+                    [id for id, o in results if o in FAILURES or id in test.failures]
+                )
 
     def under(self, column: Column) -> tuple[int, int]:
         """The runs, and the failures, on the products that have this feature value."""
@@ -72,7 +80,7 @@ def rows(report: Report) -> dict[str, Runs]:
     return {
         binding: Runs(tests)
         for binding, tests in sorted(bound.items())
-        if any(test.failed for test in tests)
+        if any(map(has_failures, tests))
     }
 
 

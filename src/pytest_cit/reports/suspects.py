@@ -32,7 +32,8 @@ class Symptom:
 
 
 def symptoms(report: Report) -> list[Symptom]:
-    """The failing tests, grouped by their suspects, the largest group first."""
+    """The failing tests that have no cause, grouped by their suspects, the largest group first."""
+    explained = {(test, id) for c in report.causes for test in c.tests for id in c.products}
     bit = {product.id: 1 << n for n, product in enumerate(report.products)}
     # Suites are written for the default product, so the values that it lacks are likelier.
     values = sorted(columns(report.products), key=lambda column: DEFAULT in column.products)
@@ -53,9 +54,9 @@ def symptoms(report: Report) -> list[Symptom]:
 
     groups: dict[tuple[_Indexes, bool], Symptom] = {}
     for name, test in report.tests.items():
-        if not test.failed:
-            continue
         results = test.results.items()
+        if not test.failed or all((name, id) in explained for id, o in results if o in FAILURES):
+            continue
         failing = sum([bit[id] for id, outcome in results if outcome in FAILURES])
         # A skip or an expected failure clears no product.
         passing = sum([bit[id] for id, outcome in results if outcome in ("passed", "xpassed")])

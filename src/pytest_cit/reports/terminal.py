@@ -7,28 +7,18 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
 
 from pytest_cit.errors import plural
-from pytest_cit.model import Value, label
 from pytest_cit.reports import matrix
-from pytest_cit.reports.layout import Line, Row, clip, item, table, wrap
+from pytest_cit.reports.causes import MOST_BLOCKS, MOST_ITEMS, UNBOUND, Blame, value_text
+from pytest_cit.reports.layout import Line, Page, Row, clip, item, table, wrap
 from pytest_cit.reports.results import ProductResult, Report, Tally, TestResult
-from pytest_cit.reports.suspects import Suspect, Symptom, symptoms
 
-__all__ = ["Line", "plan", "products", "size", "summary"]
+__all__ = ["Line", "plan", "products", "size", "summary", "verdict"]
 
-_T = TypeVar("_T")
-
-# The limits of a summary that is not verbose.
-MOST_ITEMS = 8
-MOST_EXAMPLES = 3
 MOST_FEATURES = 20
-MOST_BLOCKS = 2
 
 _BLANK = Line("")
-_UNBOUND = "(unbound)"
 _RESULTS = {"passed": "pass", "failed": "FAIL", "build-failed": "BUILD", "not-run": "-"}
 
 
@@ -65,16 +55,15 @@ def _share(tally: Tally) -> str:
     return f"{tally.covered:,} of {plural(tally.valid, 'interaction')}"
 
 
-def _text(value: Value) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else label(value)
-
-
-def _setting(column: matrix.Column) -> str:
-    return f"{column.feature}={_text(column.value)}"
-
-
 def _features(shown: Sequence[ProductResult]) -> list[str]:
     return list(shown[0].features) if shown else []
+
+
+def _is_partial(product: ProductResult) -> bool:
+    """Is it a top-up for some tests only?"""
+    return (
+        product.origin == "top-up" and not product.covers and product.status in ("passed", "failed")
+    )
 
 
 def _heading(shown: Sequence[ProductResult]) -> Row:
@@ -83,28 +72,69 @@ def _heading(shown: Sequence[ProductResult]) -> Row:
 
 def _feature_row(name: str, shown: Sequence[ProductResult]) -> Row:
     values = (product.features.get(name) for product in shown)
-    return Row(name, ["-" if value is None or value is False else _text(value) for value in values])
+    return Row(
+        name, ["-" if value is None or value is False else value_text(value) for value in values]
+    )
 
 
-@dataclass
-class _Summary:
-    report: Report
-    width: int
-    verbose: bool
+def _is_broken(product: ProductResult) -> bool:
+    return product.failure is not None or product.status == "build-failed"
 
-    def __post_init__(self) -> None:
-        self.symptoms = symptoms(self.report)
-        self.broken = [p for p in self.report.products if p.failure or p.status == "build-failed"]
-        self.red = bool(self.symptoms or self.broken) or any(
-            product.status == "failed" for product in self.report.products
-        )
-        self.failed_tests = sum(len(symptom.tests) for symptom in self.symptoms)
-        self.complete = self.report.coverage.covered >= self.report.coverage.valid
-        self.left_out = False
+
+def verdict(report: Report) -> Line:
+    """The first sentence. It is green only if nothing failed and nothing was left out."""
+    busy = {
+        id
+        for test in report.tests.values()
+        for id, outcome in test.results.items()
+        if outcome != "skipped"
+    }
+    new = [cause for cause in report.causes if not cause.accepted]
+    accepted = [cause for cause in report.causes if cause.accepted]
+    expected = {id for cause in accepted if not cause.tests for id in cause.products}
+    # A product that ran no test has not passed anything.
+    statuses = Counter(
+        "idle" if product.status == "passed" and product.id not in busy else product.status
+        for product in report.products
+    )
+    failed_tests = sum(test.failed for test in report.tests.values())
+    failed = [p.id for p in report.products if p.status == "failed" or _is_broken(p)]
+    total = plural(len(report.products), "product")
+    all_passed = statuses["passed"] == len(report.products)
+    if failed:
+        text = f"{len(failed):,} of {total} failed"
+    else:
+        text = f"{total} passed" if all_passed else f"{statuses['passed']:,} of {total} passed"
+    for count, noun, what in (
+        (failed_tests, "test", "failed"),
+        (statuses["build-failed"], "product", "did not build"),
+        (statuses["not-run"], "product", "did not run"),
+        (statuses["idle"], "product", "ran no test"),
+        (len(accepted), "cause", "accepted"),
+    ):
+        if count:
+            text += f"; {plural(count, noun)} {what}"
+    if failed_tests or new or not expected.issuperset(failed):
+        return Line(f"{text}.", "red")
+    gaps = report.stopped or report.unrun or report.shortfalls
+    whole = all_passed and report.coverage.covered >= report.coverage.valid and not gaps
+    return Line(f"{text}.", "green" if whole else "yellow")
+
+
+class _Summary(Page):
+    def __init__(self, report: Report, width: int, verbose: bool) -> None:
+        super().__init__(width, verbose)
+        self.report = report
+        self.blame = Blame(report, self)
 
     def lines(self) -> list[Line]:
-        lines = [Line("interaction-failure matrix", "title"), *self.verdict()]
-        for part in (self.suspects, self.broken_products, self.cells, self.products, self.coverage):
+        text, style = verdict(self.report)
+        lines = [Line("interaction-failure matrix", "title"), *wrap(text, self.width, style)]
+        blame = self.blame
+        for part in (
+            *(blame.new_causes, blame.suspects, self.broken_products, blame.accepted_causes),
+            *(blame.cells, self.products, self.sections, self.coverage),
+        ):
             if more := list(part()):
                 lines += [_BLANK, *more]
         if self.left_out:
@@ -112,80 +142,10 @@ class _Summary:
             lines += wrap(f"For what was left out, add {how}.", self.width)
         return lines
 
-    def first(self, things: Sequence[_T], most: int) -> Sequence[_T]:
-        return things if self.verbose else things[:most]
-
-    def rest(self, total: int, shown: int, noun: str, indent: int = 2) -> Iterator[Line]:
-        """The line that says what a limit left out, if it left out anything."""
-        if total > shown:
-            self.left_out = True
-            yield item(f"... and {plural(total - shown, f'more {noun}')}", self.width, "", indent)
-
-    def verdict(self) -> list[Line]:
-        report = self.report
-        busy = {
-            id
-            for test in report.tests.values()
-            for id, outcome in test.results.items()
-            if outcome != "skipped"
-        }
-        # A product that ran no test has not passed anything.
-        statuses = Counter(
-            "idle" if product.status == "passed" and product.id not in busy else product.status
-            for product in report.products
-        )
-        total = plural(len(report.products), "product")
-        all_passed = statuses["passed"] == len(report.products)
-        if self.red:
-            text = f"{statuses['failed'] + statuses['build-failed']:,} of {total} failed"
-        else:
-            text = f"{total} passed" if all_passed else f"{statuses['passed']:,} of {total} passed"
-        for count, noun, what in (
-            (self.failed_tests, "test", "failed"),
-            (statuses["build-failed"], "product", "did not build"),
-            (statuses["not-run"], "product", "did not run"),
-            (statuses["idle"], "product", "ran no test"),
-        ):
-            if count:
-                text += f"; {plural(count, noun)} {what}"
-        gaps = report.stopped or report.unrun or report.shortfalls
-        whole = all_passed and self.complete and not gaps
-        return wrap(f"{text}.", self.width, "red" if self.red else "green" if whole else "yellow")
-
-    def suspects(self) -> Iterator[Line]:
-        if not self.symptoms:
-            return
-        text = "Suspects (in every product where the test failed, and none where it passed):"
-        yield from wrap(text, self.width, "bold")
-        shown = self.first(self.symptoms, MOST_ITEMS)
-        for symptom in shown:
-            yield from wrap(self.accusation(symptom), self.width, "red", indent=2)
-            names = self.first(symptom.tests, MOST_EXAMPLES)
-            yield from (item(name, self.width, indent=6) for name in names)
-            yield from self.rest(len(symptom.tests), len(names), "test", indent=6)
-        listed = sum(len(symptom.tests) for symptom in shown)
-        yield from self.rest(self.failed_tests, listed, "failing test")
-
-    def accusation(self, symptom: Symptom) -> str:
-        ran = plural((symptom.failing | symptom.passing).bit_count(), "product")
-        counts = f"failed on {symptom.failing.bit_count():,} of {ran}"
-        if not symptom.passing:
-            return f"no suspect: {counts}, and passed on none"
-        if not symptom.suspects:
-            return f"no one value or pair fits: {counts}"
-        named = self.named(symptom)
-        text = ", or ".join(" and ".join(map(_setting, suspect)) for suspect in named)
-        if others := len(symptom.suspects) - len(named):
-            text += f", or {plural(others, 'other')}"
-        return f"{text}: {counts}"
-
-    def named(self, symptom: Symptom) -> list[Suspect]:
-        # Not lifted by -v: one failing product can leave thousands of pairs, all of them guesses.
-        return symptom.suspects[:MOST_EXAMPLES]
-
     def broken_products(self) -> Iterator[Line]:
         groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for product in self.broken:
+        broken = list(filter(_is_broken, self.report.products))
+        for product in broken:
             what = "did not build" if product.status == "build-failed" else "failed outside a test"
             groups[what, product.failure.message if product.failure else ""].append(product.id)
         shown = self.first(list(groups.items()), MOST_ITEMS)
@@ -195,44 +155,17 @@ class _Summary:
             yield from wrap(text, self.width, "red")
             yield from self.rest(len(ids), len(named), "product")
             yield from wrap(clip(message, 2 * self.width), self.width, indent=2)
-        yield from self.rest(len(self.broken), sum(len(ids) for _, ids in shown), "broken product")
-
-    def cells(self) -> Iterator[Line]:
-        """The bindings and the feature values that ``suspects`` names."""
-        accused: dict[str, set[str]] = defaultdict(set)
-        columns: dict[str, matrix.Column] = {}
-        for symptom in self.first(self.symptoms, MOST_ITEMS):
-            named = {_setting(column): column for each in self.named(symptom) for column in each}
-            columns |= named
-            for name in symptom.tests:
-                accused[self.report.tests[name].requires].update(named)
-        if not columns:
-            return
-        runs = matrix.rows(self.report)
-        rows = [Row("binding", [f" {setting} " for setting in columns], "bold")]
-        bindings = self.first(sorted(runs, key=lambda name: not accused[name]), MOST_ITEMS)
-        for binding in bindings:
-            cells = []
-            for setting, column in columns.items():
-                ran, failed = runs[binding].under(column)
-                mark = "*" if setting in accused[binding] else " "
-                cells.append(f"{failed}/{ran}{mark}" if ran else "- ")
-            rows.append(Row(binding or _UNBOUND, cells))
-        lines, shown = table(rows, self.width, None if self.verbose else MOST_BLOCKS)
-        yield from wrap("Failed/ran, by binding and feature value (* suspect):", self.width, "bold")
-        yield from lines
-        yield from self.rest(len(columns), shown, "feature value")
-        yield from self.rest(len(runs), len(bindings), "failing binding")
+        yield from self.rest(len(broken), sum(len(ids) for _, ids in shown), "broken product")
 
     def suites(self) -> list[tuple[str, matrix.Runs]]:
         """The runs of each binding, or file of unbound tests, that has failures; worst first."""
         groups: dict[str, list[TestResult]] = defaultdict(list)
         for name, test in self.report.tests.items():
-            groups[test.requires or name.partition("::")[0] or _UNBOUND].append(test)
+            groups[test.requires or name.partition("::")[0] or UNBOUND].append(test)
         suites = [
             (name, matrix.Runs(tests))
             for name, tests in groups.items()
-            if any(test.failed for test in tests)
+            if any(map(matrix.has_failures, tests))
         ]
         return sorted(suites, key=lambda suite: -suite[1].failed.total())
 
@@ -244,9 +177,12 @@ class _Summary:
         all_features, all_suites = self.telling_features(), self.suites()
         features = self.first(all_features, MOST_FEATURES)
         suites = self.first(all_suites, MOST_ITEMS)
+        has_partial = any(map(_is_partial, everything))
 
         def draw(shown: Sequence[ProductResult]) -> tuple[list[Line], int]:
             rows = [_heading(shown), *(_feature_row(name, shown) for name in features)]
+            if has_partial:
+                rows.append(Row("tests", ["some" if _is_partial(p) else "all" for p in shown]))
             if any(product.status != "passed" for product in everything):
                 rows.append(Row("result", [_RESULTS[product.status] for product in shown], "bold"))
             if suites:
@@ -260,6 +196,9 @@ class _Summary:
         if count < len(everything):
             lines, count = draw(sorted(everything, key=lambda p: p.status in ("passed", "not-run")))
         yield from lines
+        if has_partial:
+            text = "A top-up with some tests runs those that a cause has masked, or that vote."
+            yield from wrap(text, self.width)
         yield from self.rest(len(everything), count, "product")
         yield from self.rest(len(all_features), len(features), "feature")
         yield from self.rest(len(all_suites), len(suites), "failing suite")
@@ -269,23 +208,39 @@ class _Summary:
         features = _features(self.report.products)
         if self.verbose or len(features) <= MOST_FEATURES:
             return features
-        accused = {
-            column.feature
-            for symptom in self.symptoms[:MOST_ITEMS]
-            for suspect in self.named(symptom)
-            for column in suspect
-        }
+        accused = self.blame.features()
         return sorted(features, key=lambda name: name not in accused)
+
+    def sections(self) -> Iterator[Line]:
+        for number, section in enumerate(self.report.sections):
+            yield from [_BLANK] * bool(number) + wrap(section.title, self.width, "bold")
+            shown = self.first(section.lines, MOST_ITEMS)
+            for line in shown:
+                indent = min(2 + len(line) - len(line.lstrip(" ")), 20)
+                yield from wrap(line.lstrip(" "), self.width, indent=indent)
+            yield from self.rest(len(section.lines), len(shown), "line")
 
     def coverage(self) -> Iterator[Line]:
         report, width = self.report, self.width
-        text = f"Covered {_share(report.coverage)} at t={report.t}."
-        yield from wrap(text, width, "green" if self.complete else "yellow")
+        text = f"Covered {_share(report.coverage)} at t={report.t}"
+        if report.weight_coverage is not None:
+            # Rounded down, so that only all of it is 100%.
+            text += f", and {int(1000 * report.weight_coverage + 1e-6) / 10:g}% of the usage weight"
+        complete = report.coverage.covered >= report.coverage.valid
+        yield from wrap(f"{text}.", width, "green" if complete else "yellow")
+        if shard := report.shard:
+            yield from wrap(
+                f"This is shard {shard.number}/{shard.count}. All shards together plan "
+                f"{plural(len(shard.products), 'product')} and {_share(shard.coverage)}; "
+                "pytest-cit merge joins their reports and checks the whole.",
+                width,
+            )
+        if report.probes:
+            yield from wrap(f"Diagnosis ran {plural(report.probes, 'probe')}.", width)
         if report.stopped:
             yield from wrap(f"Stopped early: {report.stopped}", width, "yellow")
         shortfalls = [
-            f"{binding or _UNBOUND}: {_share(tally)}"
-            for binding, tally in report.shortfalls.items()
+            f"{binding or UNBOUND}: {_share(tally)}" for binding, tally in report.shortfalls.items()
         ]
         yield from self.listing(shortfalls, "binding", "fell short of the goal")
         yield from self.listing(report.unrun, "test", "ran on no product")

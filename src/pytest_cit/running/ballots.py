@@ -42,7 +42,7 @@ def _lines(value: object) -> list[str]:
         pairs = sorted((" ".join(_lines(key)), _lines(part)) for key, part in value.items())
         return _nest("{}", [[f"{key}: {lines[0]}", *lines[1:]] for key, lines in pairs])
     if isinstance(value, Set):
-        return _nest("{}", sorted(map(_lines, value)))
+        return _nest("{}", sorted(map(_lines, value))) if value else ["set()"]
     if isinstance(value, Sequence):
         return _nest("[]", list(map(_lines, value)))
     raise TypeError(

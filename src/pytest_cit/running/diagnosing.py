@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_cit.diagnosis import NOT_RUN, PASS, PRODUCT, Diagnosis
+from pytest_cit.diagnosis import PRODUCT, Diagnosis
 from pytest_cit.errors import plural
 from pytest_cit.model import TRUE, Condition, Product
-from pytest_cit.reports.nodeids import is_within, untag
+from pytest_cit.reports.nodeids import untag
 from pytest_cit.reports.results import Report
-from pytest_cit.running import accepting, explaining, recording
+from pytest_cit.running import accepting, explaining
 from pytest_cit.running.accepting import Accepted, Entry
 from pytest_cit.running.explaining import Explanation
 from pytest_cit.running.extension import Extension
@@ -24,6 +24,7 @@ from pytest_cit.running.jobs import Event
 from pytest_cit.running.masking import Masking
 from pytest_cit.running.probing import Interrupted, Prober, answer, failure_of
 from pytest_cit.running.results import Results
+from pytest_cit.running.reviewing import Review
 from pytest_cit.running.runs import Message, Run
 from pytest_cit.running.tracebacks import Tracebacks
 from pytest_cit.running.voting import Voting
@@ -112,17 +113,16 @@ class Diagnosing(Extension):
                 yield subject, results
 
     def _answers(self, subject: str) -> dict[Product, str]:
-        controller = self.controller
-        binding = self._binding(subject)
+        """What the run says of a subject that failed, or of the product."""
+        controller, binding = self.controller, self._binding(subject)
         is_test = any(subject in results.durations for results in controller.results)
         if not is_test:
             self.prober.collectors.add(subject)
-        asked = not is_test and controller.covering
         return {
-            results.product: answer(results, subject, asked and results.whole)
+            results.product: answer(results, subject, not is_test and controller.covering)
             for results in controller.results
-            if (results.product.holds(binding) and (results.whole or subject in results.outcomes))
-            or failure_of(results, subject)
+            if failure_of(results, subject)
+            or (results.product.holds(binding) and (results.whole or subject in results.outcomes))
         }
 
     def _binding(self, subject: str) -> Condition:
@@ -132,7 +132,7 @@ class Diagnosing(Extension):
     def _diagnose(self) -> None:
         accepted = self.accepted
         if self.controller.settings.accept:  # a cause that has changed is found again
-            accepted = accepted.without(self._has_passed)
+            accepted = accepted.without(Review(self.controller).has_passed)
         subjects = dict.fromkeys(s for s, r in self._failed() if not accepted.excuse(s, r.product))
         if not subjects or not self.prober.budget:
             return
@@ -175,38 +175,6 @@ class Diagnosing(Extension):
                     masks[subject].add(explanation.condition)
         return masks
 
-    def _has_passed(self, entry: Entry, subject: str) -> bool:
-        """Did the subject pass where the entry expects it to fail?"""
-        answers = self._answers(subject).items()
-        return entry.kind != "unstable" and any(a == PASS and entry.holds(p) for p, a in answers)
-
-    @cached_property
-    def _functions(self) -> set[str]:
-        return {test.partition("[")[0] for test in self.controller.census.tests}
-
-    def _is_gone(self, entry: Entry, subject: str) -> bool:
-        """Would this run have collected the subject, if it still existed?"""
-        controller, option = self.controller, self.controller.config.option
-        if subject == PRODUCT or subject.partition("[")[0] in self._functions:
-            return False
-        if option.keyword or option.markexpr or option.deselect or controller.settings.shard:
-            return False
-        if not controller.covering or not recording.is_whole_suite(controller.config):
-            return False
-        # A file that is there may be ignored, closed, or skipped whole.
-        file = subject.partition("::")[0]
-        if not (controller.config.rootpath / file).exists():
-            return True
-        met = [
-            results
-            for results in controller.results
-            if results.covers and entry.holds(results.product)
-        ]
-        return any(is_within(test, file) for results in met for test in results.durations)
-
-    def _is_stale(self, entry: Entry, subject: str) -> bool:
-        return self._is_gone(entry, subject) or self._has_passed(entry, subject)
-
     def annotate(self, report: Report) -> None:
         controller = self.controller
         if not report.stopped:
@@ -216,7 +184,7 @@ class Diagnosing(Extension):
         elif controller.settings.accept:
             report.notes.append(f"{accepting.NAME} was left as it is, since the run stopped early.")
         elif not report.stopped:
-            report.notes += self._stale_notes()
+            report.notes += Review(controller).notes(self.accepted)
         voters = self.prober.voting.voters if self.prober.voting else ()
         report.causes = sorted(
             (
@@ -232,23 +200,6 @@ class Diagnosing(Extension):
                 "unconfirmed; --cit-probes=N allows more."
             )
 
-    def _stale_notes(self) -> Iterator[str]:
-        for entry in self.accepted.entries:
-            place = f"{accepting.NAME}:{entry.place.line if entry.place else 1}"
-            if entry.condition is None:
-                yield f"{place}: the model cannot read {entry.when!r}; correct or delete the entry."
-            elif entry.kind == "unstable":
-                (test,) = entry.subjects
-                answers = set(self._answers(test).values()) - {NOT_RUN}
-                if self._is_gone(entry, test) or answers == {PASS}:
-                    yield f"{place}: the unstable {test} did not fail; delete it once it is fixed."
-            elif stale := sorted(s for s in entry.subjects if self._is_stale(entry, s)):
-                more = f" and {len(stale) - 1:,} more" if stale[1:] else ""
-                yield (
-                    f"{place}: no longer fails when {entry.when}: {stale[0] or 'the product'}"
-                    f"{more}. --cit-accept updates the file."
-                )
-
     def _accept(self, report: Report) -> None:
         """Write the file, and end well if it now expects every failure."""
         sure = [e for e in self._found if e.confirmed or e.kind == "unstable"]
@@ -259,16 +210,17 @@ class Diagnosing(Extension):
             for e in sure
             for subjects in ([e.subjects] if e.confirmed else [[test] for test in e.subjects])
         ]
+        is_stale = Review(self.controller).is_stale
         before = accepting.read(self.path, self.model)  # another shard may have written since
-        after = before.without(self._is_stale).adding(new, before)
+        after = before.without(is_stale).adding(new, before)
         if after.entries or self.path.exists():
             accepting.write(self.path, after)
-        self.accepted = self.accepted.without(self._is_stale)
+        self.accepted = self.accepted.without(is_stale)
         for explanation in sure:
             explanation.accepted = True
         left = {subject for subject, r in self._failed() if not after.excuse(subject, r.product)}
-        count = sum(len(entry.subjects) for entry in after.entries)
-        note = f"{accepting.NAME} now expects {plural(count, 'failure')}"
+        count = len({subject for entry in after.entries for subject in entry.subjects})
+        note = f"{accepting.NAME} now expects {plural(count, 'test')} to fail"
         report.notes.append(
             note + (f"; {len(left):,} with no confirmed cause still fail." if left else ".")
         )

@@ -81,7 +81,8 @@ def gather(
         explanation = found.setdefault(key, Explanation(condition, kind, finding.confirmed))
         explanation.subjects.update(finding.subjects)
         explanation.examples += [finding.example] if finding.example else []
-    return list(found.values())
+    # That a probe failed once, and not again, is no news about the run.
+    return [each for each in found.values() if each.confirmed or each.failures(everything)]
 
 
 def _kind(parts: list[Condition], starts: bool) -> Kind:

@@ -65,6 +65,7 @@ class Masking:
         controller, planner = self.controller, self.controller.planner
         if self._fatal:
             goals = [*model_goals(planner.model, planner.t), *controller.goals()]
+            goals += [goal for extension in controller.extensions for goal in extension.goals()]
             more = planner.top_up(goals, self._kept(()), _avoiding(self._fatal))
             if top_up(controller, dict.fromkeys(more)):
                 return True

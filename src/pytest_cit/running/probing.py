@@ -47,7 +47,7 @@ def failure_of(results: Results, subject: str) -> Failure | None:
 
 
 def answer(results: Results, subject: str, collected: bool) -> str:
-    """What the results say of a subject. It is ``collected`` if it is no test, and was asked for."""
+    """What the results say of a subject. ``collected``: it is no test, and was asked for."""
     outcome = results.outcomes.get(subject)
     if outcome in ("crashed", "timeout"):
         return outcome

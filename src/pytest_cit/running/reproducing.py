@@ -17,10 +17,10 @@ from pytest_cit.running import recording
 #: Options that a rerun must not get: they choose products, need a history, or write a file.
 _FLAGS = re.compile(
     r"--(cit-(per-test|accept|ignore-accepted|lock|locked)|lf|last-failed|ff|failed-first|nf"
-    r"|new-first|cache-clear|cov-(append|branch|reset)|no-cov-on-fail|json-report)|-[qv]+"
+    r"|new-first|cache-clear|cov-(append|branch|reset)|no-cov-on-fail|json-report)|-[qv]+|-r\w+"
 )
 _WITH_VALUES = re.compile(
-    r"--(cit-(?!model)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|numprocesses|dist)|-n"
+    r"--(cit-(?!model)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|tb|numprocesses|dist)|-n"
 )
 
 
@@ -52,6 +52,10 @@ def _kept(config: pytest.Config, keep_targets: bool) -> Iterator[str]:
         if target in arguments:  # the last, since an option's value may be the same word
             del arguments[len(arguments) - 1 - arguments[::-1].index(target)]
             targets.append(target)
+    # With a test to run, the paths to search mean nothing.
+    for index, argument in enumerate(arguments):
+        if not keep_targets and argument.startswith("testpaths=") and arguments[index - 1] == "-o":
+            del arguments[index - 1 : index + 1]
     is_value = False
     for argument in arguments:
         was_value, is_value = is_value and not argument.startswith("-"), False
