@@ -219,9 +219,26 @@ def test_measure_holds_products_to_the_strength_of_the_model(command):
     assert "t=3 among A, B, C: 4 of 8 interactions covered (50%)" in result.lines
 
 
-def test_measure_reads_the_report_of_a_run(project, capsys):
+def test_measure_reads_the_report_and_the_lock_of_a_run(project, capsys):
     project.model("features: [A, B]")
     project.tests("def test_it(): ...")
-    project.cit()
-    assert cli.main(["measure", "cit.yaml", "report.json"]) == 0
-    assert "t=2: 4 of 4 interactions covered (100%)" in capsys.readouterr().out
+    project.cit("--cit-lock")
+    for name in ("report.json", "cit.lock"):
+        assert cli.main(["measure", "cit.yaml", name]) == 0
+        assert "t=2: 4 of 4 interactions covered (100%)" in capsys.readouterr().out
+
+
+def test_measure_adds_the_share_of_the_usage(command):
+    usage = {
+        "many": {"weight": 3, "features": {"A": True, "B": True}},
+        "few": {"weight": 1, "features": {"A": False, "B": True}},
+    }
+    files = {"model": {"features": ["A", "B"], "usage": usage}, "products": "A,B\ntrue,true\n"}
+    assert command("measure", "--format", "json", **files).data["coverage"]["weight"] == 0.75
+    assert "Usage weight covered: 75%" in command("measure", **files).lines
+
+
+def test_sample_keeps_an_earlier_array_that_still_does(command, tmp_path):
+    earlier = command("sample", "--format", "csv", "--seed", "5").out
+    (tmp_path / "old.csv").write_text(earlier)
+    assert command("sample", "--format", "csv", "--from", "old.csv").out == earlier

@@ -10,11 +10,12 @@ from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
+from pytest_cit.commands.evolving import read_array
 from pytest_cit.commands.progress import Progress
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, plural
 from pytest_cit.formats import tables
-from pytest_cit.model import Model, Product, all_of
+from pytest_cit.model import TRUE, Model, Product, all_of
 from pytest_cit.sampling import Coverage, Goal, measure, model_goals
 
 #: How many entries of each list are printed, unless ``--limit`` says otherwise.
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "products",
         metavar="PRODUCTS",
         type=Path,
-        help="the JSON of `sample` or of a run, or a table in CSV or XLSX",
+        help="the JSON of `sample` or of a run, cit.lock, or a table in CSV or XLSX",
     )
     common.add_strength(parser)
     parser.add_argument(
@@ -71,7 +72,7 @@ def _percentage(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> int:
     model = formats.load(arguments.model)
-    findings = _examine(model, tables.read(arguments.products, model), arguments.t)
+    findings = _examine(model, read_array(arguments.products, model), arguments.t)
     limit = LIMITS[arguments.format] if arguments.limit is None else arguments.limit
     if arguments.format == "json":
         common.print_json(_document(model, findings, limit))
@@ -115,6 +116,7 @@ def _document(model: Model, findings: _Findings, limit: int) -> dict[str, Any]:
         {
             "t": goal.t,
             **({} if goal.features is None else {"features": goal.features}),
+            **({} if goal.condition == TRUE else {"condition": str(goal.condition)}),
             "coverage": {"valid": coverage.valid, "covered": coverage.covered},
             "missing": [
                 dict(map(model.meaning, each)) for each in _missing(model, coverage, limit)
@@ -151,14 +153,13 @@ def _print_text(model: Model, findings: _Findings, limit: int) -> None:
         else "No products"
     )
     for goal, coverage in findings.coverages:
-        # Rounded down, so that only complete coverage reads 100%.
-        percent = 1000 * coverage.covered // coverage.valid / 10 if coverage.valid else 100
+        share = coverage.covered / coverage.valid if coverage.valid else 1
         print_wrapped(
             f"{_title(goal)}: {coverage.covered:,} of {plural(coverage.valid, 'interaction')} "
-            f"covered ({percent:g}%)"
+            f"covered ({_percent(share)})"
         )
     if findings.weight is not None:
-        print(f"Usage weight covered: {findings.weight:.1%}")
+        print(f"Usage weight covered: {_percent(findings.weight)}")
     if findings.completed:
         print_wrapped(
             f"{plural(len(findings.completed), 'product')} left features open. "
@@ -180,8 +181,14 @@ def _print_text(model: Model, findings: _Findings, limit: int) -> None:
             _print_rest(coverage.valid - coverage.covered, limit)
 
 
+def _percent(share: float) -> str:
+    """Only the whole is 100%."""
+    return f"{min(round(100 * share, 1), 100 if share >= 1 else 99.9):g}%"
+
+
 def _title(goal: Goal) -> str:
-    return f"t={goal.t}" + (f" among {', '.join(goal.features)}" if goal.features else "")
+    among = f" among {', '.join(goal.features)}" if goal.features else ""
+    return f"t={goal.t}{among}" + ("" if goal.condition == TRUE else f" where {goal.condition}")
 
 
 def _print_rest(total: int, limit: int) -> None:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from pytest_cit import formats
 from pytest_cit.api import Sample, sample
-from pytest_cit.cli import INTERRUPTED
-from pytest_cit.commands import common, tables
+from pytest_cit.commands import INTERRUPTED, common, tables
 from pytest_cit.commands.progress import Progress
 from pytest_cit.errors import plural
 from pytest_cit.model import Model
@@ -45,9 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     model, t = formats.load(arguments.model), arguments.t
-    with Progress("preparing the model") as progress:
-        array = _array(model, arguments, progress)
-        progress("counting the interactions")
+    array = _array(model, arguments)
+    with Progress("counting the interactions"):
         coverage = None if arguments.format == "csv" else measure(model, Goal(t), array)
     if coverage is None:
         tables.print_csv(array)
@@ -66,11 +64,12 @@ def run(arguments: argparse.Namespace) -> int:
     return INTERRUPTED if array.interrupted else 0
 
 
-def _array(model: Model, arguments: argparse.Namespace, progress: Progress) -> Sample:
+def _array(model: Model, arguments: argparse.Namespace) -> Sample:
     if arguments.earlier is None:
-        return sample(
-            model, arguments.t, seed=arguments.seed, effort=arguments.effort, progress=progress
-        )
+        with Progress("preparing the model") as progress:
+            return sample(
+                model, arguments.t, seed=arguments.seed, effort=arguments.effort, progress=progress
+            )
     from pytest_cit.commands.evolving import sample_from
 
     return Sample(*sample_from(model, model_goals(model, arguments.t), arguments))
