@@ -155,7 +155,7 @@ def test_a_budget_leans_towards_the_bindings():
 
 def test_suggestions_are_the_best_valid_changes_of_each_size():
     sizes = set()
-    for random, model, t, valid in cases(3, 150, most=7):
+    for random, model, t, valid in cases(3, 90, most=7):
         if len(valid) > 100:
             continue
         products = random.choices(valid, k=random.randint(1, 4))

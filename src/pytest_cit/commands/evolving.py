@@ -17,19 +17,14 @@ from pytest_cit.sampling.evolving import evolve
 
 
 def read_array(path: Path, model: Model | None, *, lenient: bool = False) -> list[tables.Row]:
-    """The products of a table, a report or a lock, each under a name of its own."""
+    """The products of a table, a report or a lock."""
     if path.suffix.lower() == ".lock":
         lock = lock_file.read(path)
         return [
             tables.Row(id, _without(values, lock.abstract), place=Place(str(path)))
             for id, values in lock.products.items()
         ]
-    rows, seen = tables.read(path, model, lenient=lenient), set()
-    for row in rows:
-        if row.name in seen:
-            raise CitError(f"two products are called {row.name!r}", row.place)
-        seen.add(row.name)
-    return rows
+    return tables.read(path, model, lenient=lenient)
 
 
 def _without(values: Mapping[str, Value], names: Sequence[str]) -> dict[str, Value]:
@@ -42,14 +37,18 @@ def sample_from(
     """The evolved products and a lower bound. What changed goes to standard error."""
     if not 0 <= arguments.effort < math.inf:
         raise CitError(f"the effort must be a number of 0 or more, not {arguments.effort!r}")
-    rows = read_array(arguments.earlier, model, lenient=True)
-    if rows and all(model.features.keys().isdisjoint(row.values) for row in rows):
+    earlier: dict[str, Mapping[str, Value]] = {}
+    for row in read_array(arguments.earlier, model, lenient=True):
+        if row.name in earlier:
+            raise CitError(f"two products are called {row.name!r}", row.place)
+        earlier[row.name] = row.values
+    if earlier and all(map(model.features.keys().isdisjoint, earlier.values())):
         raise CitError("these products have no feature of the model", Place(str(arguments.earlier)))
     with Progress() as progress:
         evolved = evolve(
             model,
             goals,
-            {row.name: row.values for row in rows},
+            earlier,
             seed=arguments.seed,
             effort=arguments.effort,
             progress=progress,

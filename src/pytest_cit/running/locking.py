@@ -26,7 +26,7 @@ HARDER = 8
 
 
 def fingerprint(model: Model) -> str:
-    """A digest of all that decides which arrays are right. Order and wording do not count."""
+    """A digest of all that decides which arrays are right. The order of its entries is no part."""
     default = model.space.default
     facts = [
         *((name, sorted(its.labels), its.abstract) for name, its in model.features.items()),
@@ -153,7 +153,11 @@ class Locked:
             return "the model has changed"
         if t != self.lock.t:
             return f"it has t={self.lock.t}, and this run t={t}"
-        new = [goal.condition for goal in stored(goals) if goal not in set(self.lock.goals)]
+        listed = {
+            (goal.condition, goal.features): goal.t
+            for goal in sorted(self.lock.goals, key=lambda goal: goal.t)
+        }
+        new = [text for t, text, names in stored(goals) if t > listed.get((text, names), -1)]
         if not (new and exact) and (products := self._products([*self.goals, *goals])):
             return products
         if new:

@@ -192,7 +192,8 @@ class Planner:
         aliases = {name: its for name, its in whole.aliases.items() if its.id in chosen}
         if left := [pin.name for pin in model.pinned if pin.name not in {*chosen, *aliases}]:
             notes.append(f"The budget leaves out the pinned {', '.join(left)}.")
-        return Plan(products, whole.lower_bound, aliases, partial=True, notes=notes)
+        partial = len(products) < len(by_id) or settings.max_products is not None
+        return Plan(products, whole.lower_bound, aliases, partial, notes)
 
     def _missing(self, products: Sequence[Product], most: int) -> tuple[int, list[str]]:
         """How many interactions these products leave out, and the first so many."""

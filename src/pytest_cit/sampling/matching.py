@@ -27,7 +27,7 @@ def cheapest(costs: Iterable[Iterable[int]], columns: int, most: int) -> list[in
 
     # Invariant: no cost, plus its column's surcharge, is below its row's price. An edge at which
     # they are equal is *tight*. Only tight edges are matched, and free columns have no surcharge.
-    surcharges, free = 0, tops
+    surcharges, free, unseen = 0, tops, tops
     column_of: dict[int, int] = {}
     row_of: dict[int, int] = {}
 
@@ -43,7 +43,7 @@ def cheapest(costs: Iterable[Iterable[int]], columns: int, most: int) -> list[in
     def augment(start: int) -> bool:
         """Follow tight edges to a free column, and move each row on the way along."""
         nonlocal unseen, free
-        queue, came_from = [start], {}
+        queue, came_from = [start], dict[int, int]()
         for row in queue:
             if not (found := tight(row) & unseen):
                 continue

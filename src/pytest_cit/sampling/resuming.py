@@ -68,7 +68,8 @@ class Resumption:
         patience = int(effort * max(PATIENCE * self._cells, MIN_PATIENCE))
         limit = absorber.ledger.work + min(4 * patience, int(effort * MAX_WORK))
         cost = absorber.cost()
-        for absorber.frozen, share in ((absorber.settled, 4), (0, 1)):
+        for frozen, share in ((absorber.settled, 4), (0, 1)):
+            absorber.frozen = frozen
             while absorber.top_ups or absorber.ledger.missing:
                 work = min(patience // share, (limit - absorber.ledger.work) // share)
                 if work <= 0 or len(self.rows) <= self.lower_bound or not absorber.shrink(work):

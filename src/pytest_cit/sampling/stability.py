@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
+from operator import methodcaller
 from typing import NamedTuple
 
 from pytest_cit.model import Value, label
-from pytest_cit.sampling.bits import bitset, from_flags
+from pytest_cit.sampling.bits import bitset, columns, from_flags
 from pytest_cit.sampling.matching import cheapest
 
 
@@ -39,22 +42,21 @@ class Stability:
 
 def compare(old: Version, new: Version) -> Stability:
     """Compare over the features of both. Neither the order nor a repeated product matters."""
-    products = [*old.products, *new.products]
-    names = list(dict.fromkeys(name for product in products for name in product))
+    products, split = [*old.products, *new.products], len(old.products)
+    names = list(dict.fromkeys(chain.from_iterable(products)))
     # A row has a bit for each feature's value, so two rows share a bit where they agree.
-    numbers: dict[tuple[str, str], int] = {}
-    cells = [
-        [numbers.setdefault((name, _text(product.get(name))), len(numbers)) for name in names]
-        for product in products
-    ]
-    rows = [_row(values, len(numbers)) for values in cells]
-    split = len(old.products)
+    holders: dict[tuple[str, str], int] = {}
+    for name in names:
+        texts = list(map(_text, map(methodcaller("get", name), products)))
+        for text in dict.fromkeys(texts):
+            holders[name, text] = from_flags(bytes(map(text.__eq__, texts)))
+    rows = list(map(from_flags, columns(holders.values(), len(products))))
     if not old.products or not new.products:
         score = Fraction(not rows)
         return Stability(score, score, score, 0, 0, len({*rows[split:]}), len({*rows[:split]}))
 
-    constant = _constant(names, old, new)
-    varying = bitset(number for (name, _), number in numbers.items() if name not in constant)
+    constant = _constant(holders, old, new)
+    varying = bitset(number for number, (name, _) in enumerate(holders) if name not in constant)
     # A constant feature adds the same to every pair, so one matching serves both metrics.
     before, after = ({row & varying for row in side} for side in (rows[:split], rows[split:]))
     same = before & after
@@ -77,30 +79,26 @@ def compare(old: Version, new: Version) -> Stability:
     )
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _text(value: Value) -> str:
     return "false" if value is None or value is False else label(value)
-
-
-def _row(values: Sequence[int], width: int) -> int:
-    flags = bytearray(width)
-    for value in values:
-        flags[value] = 1
-    return from_flags(flags)
 
 
 def _mean(agreed: int, features: int, pairs: int, most: int) -> Fraction:
     return Fraction(agreed, features * most) if features else Fraction(pairs, most)
 
 
-def _constant(names: Sequence[str], *versions: Version) -> set[str]:
+def _constant(holders: Mapping[tuple[str, str], int], *versions: Version) -> set[str]:
     """The features that are fixed to one and the same value in every version that has them."""
-    values: dict[str, set[str]] = {name: set() for name in names}
+    having = {name: 0 for name, _ in holders}
     free: set[str] = set()
+    start = 0
     for products, fixed in versions:
-        own = {name for product in products for name in product}
+        own = set(chain.from_iterable(products))
         if fixed is None:
             fixed = own if len(products) > 1 else ()
         free |= own.difference(fixed)
-        for name in own - free:
-            values[name].update(map(_text, {product.get(name) for product in products}))
-    return {name for name in names if name not in free and len(values[name]) == 1}
+        for name in own:
+            having[name] |= (1 << len(products)) - 1 << start
+        start += len(products)
+    return {name for (name, _), its in holders.items() if not having[name] & ~its} - free

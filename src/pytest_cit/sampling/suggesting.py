@@ -17,6 +17,8 @@ from pytest_cit.sampling.weights import Scale, Table, narrow
 MAX_CHANGES = 3
 #: Of a product's single changes, only so many, the most promising, are combined.
 MAX_COMBINED = 160
+#: A first round with this many raises the bar, which then rules out most others.
+FIRST_COMBINED = 16
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,15 @@ def suggest(
     table, solver = Table(scale, products), Solver(cnf.variables, cnf.clauses)
     options = [option for name in model.concrete for option in _settings(scale, solver, name)]
     editors = [_Editor(table, solver, n, product, options) for n, product in enumerate(products)]
-    found: list[Suggestion] = []
+    found, exhaustive = list[Suggestion](), True
     for size in range(1, changes + 1):
         ranking = _Ranking(count, found[0].gain if found else 0)
-        for editor in editors:
-            editor.search(size, ranking)
+        for most in (FIRST_COMBINED, MAX_COMBINED):
+            for editor in editors:
+                editor.search(size, most, ranking)
+        exhaustive &= size == 1 or all(e.hopeful(size, ranking) <= MAX_COMBINED for e in editors)
         found = ranking.best + found
-    return Suggestions(found, changes == 1 or all(editor.exhaustive for editor in editors))
+    return Suggestions(found, exhaustive)
 
 
 class _Setting(NamedTuple):
@@ -87,6 +91,10 @@ class _Ranking:
         self.best: list[Suggestion] = []
 
     def add(self, suggestion: Suggestion) -> None:
+        if any(
+            (its.index, its.product) == (suggestion.index, suggestion.product) for its in self.best
+        ):
+            return
         self.best = sorted([*self.best, suggestion], key=lambda each: -each.gain)[: self._count]
         if len(self.best) == self._count:
             self.floor = self.best[-1].gain
@@ -121,14 +129,14 @@ class _Editor:
         ranked = sorted(((self._gain([c]), c) for c in changes), key=lambda each: -each[0])
         self._singles = [gain for gain, _ in ranked]
         self._changes = [change for _, change in ranked]
-        self.exhaustive = len(changes) <= MAX_COMBINED
         #: For each feature, the set of its changes.
         self._of: dict[str, int] = defaultdict(int)
         for number, change in enumerate(self._changes):
             self._of[change.name] |= 1 << number
         #: For some sets of changes, further sets of which a valid edit must make one each.
         self._demands: dict[int, list[int]] = defaultdict(list)
-        self._corrections: list[list[int]] = []
+        #: For each change, its correction with each later one, as far as they were needed.
+        self._corrections = [[0] * (number + 1) for number in range(len(changes[:MAX_COMBINED]))]
 
     def _gain(self, changes: Sequence[_Setting]) -> int:
         table, index = self._table, self._index
@@ -157,22 +165,26 @@ class _Editor:
                     total += sign * table.uncovered(scale.t - 2, holders, pool, shares)
         return total
 
-    def search(self, size: int, ranking: _Ranking) -> None:
-        """Offer the ranking the edits of this size. Smaller sizes must be searched first."""
-        changes, singles = self._changes[:MAX_COMBINED], self._singles
+    def hopeful(self, size: int, ranking: _Ranking) -> int:
+        """How many of the changes could be part of an edit of this size that gets in."""
+        rest = sum(self._singles[: size - 1])
+        rest += sum(comb(size, together) * self._slack(together) for together in (2, 3))
+        return sum(gain + rest > ranking.floor for gain in self._singles)
+
+    def search(self, size: int, most: int, ranking: _Ranking) -> None:
+        """Offer the ranking the edits of this size, combining the ``most`` best changes."""
+        singles, corrections = self._singles, self._corrections
         if size == 1:
             for number, gain in enumerate(singles):
                 if gain > ranking.floor:
                     self._offer((number,), ranking)
             return
-        if size == 2:
-            self._corrections = [
-                [0] * (a + 1) + [self._correction(first, second) for second in changes[a + 1 :]]
-                for a, first in enumerate(changes)
-            ]
-        corrections, slack = self._corrections, self._slack()
+        changes = self._changes[: min(most, self.hopeful(size, ranking))]
+        for first, known in zip(changes, corrections, strict=False):
+            known += [self._correction(first, second) for second in changes[len(known) :]]
+        slack = self._slack(3)
         for a, first in enumerate(changes):
-            with_a = list(map(add, singles, corrections[a]))
+            with_a = list(map(add, singles, corrections[a][: len(changes)]))
             for b in range(a + 1, len(changes)):
                 both = singles[a] + with_a[b]
                 if first.name == changes[b].name:
@@ -189,13 +201,12 @@ class _Editor:
                         if both + thirds[c] + slack > ranking.floor:
                             self._offer((a, b, b + 1 + c), ranking)
 
-    def _slack(self) -> int:
-        """The most that three changes can gain beyond what their pairs tell."""
-        scale = self._table.scale
-        if scale.t < 3:
+    def _slack(self, together: int) -> int:
+        """The most that the correction for so many changes can be."""
+        scale, features = self._table.scale, len(self._literals)
+        if scale.t < together:
             return 0
-        heaviest = sum(worth * max(its.by_value) ** scale.t for worth, its in scale.shares)
-        return 4 * heaviest * comb(len(self._literals) - 3, scale.t - 3)
+        return 2 ** (together - 1) * scale.heaviest * comb(features - together, scale.t - together)
 
     def _allowed(self, numbers: Sequence[int]) -> int:
         """The changes of which one is known to be needed beside these; -1 if none is."""

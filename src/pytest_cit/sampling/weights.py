@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from math import comb, lcm
 from typing import NamedTuple, TypeAlias
 
@@ -77,6 +78,11 @@ class Scale:
             for factor in sorted(set(factors) - {0})
         ]
         return _Factors(factors, classes)
+
+    @cached_property
+    def heaviest(self) -> int:
+        """No interaction is worth more."""
+        return sum(worth * max(its.by_value) ** self.t for worth, its in self.shares)
 
     def row(self, product: Product) -> int:
         return from_flags(bytes(map(product.state.__getitem__, self._variables))) ^ self._negative
