@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pytest_cit import reports
-from pytest_cit.reports import csv_report, junit_report, markdown_report
+from pytest_cit.reports import csv_report, html_report, junit_report, markdown_report
 from pytest_cit.reports.results import FAILURES, Cause, Failure, Report, Tally
 
 MARKUP = (
@@ -90,6 +90,22 @@ def test_a_run_that_failed_outside_its_tests_does_not_look_green(run, trouble):
     vars(report).update(trouble)
     assert junit(report).get("errors") == "1"
     assert "✅" not in markdown_report.render(report)
+
+
+def test_junit_skips_a_broken_product_whose_cause_is_accepted(run):
+    report = run({})
+    report.products[0].status, report.products[0].failure = "build-failed", Failure("no make")
+    assert junit(report).get("errors") == "1"
+    report.causes = [
+        Cause({"GIT": False}, "core-feature", True, [], products=["p0"], accepted=True)
+    ]
+    assert junit(report).get("errors") == "0"
+
+
+def test_without_diagnosis_the_pages_name_suspects(run):
+    report = run({"a.py::test_a": ("", lambda f: "failed" if f["DB"] == "memory" else "passed")})
+    for render in (markdown_report.render, html_report.render):
+        assert "DB=memory: failed on 4 of 8 products" in render(report)
 
 
 def test_csv_has_every_result_with_its_features_and_no_formula(full_report):

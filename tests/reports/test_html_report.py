@@ -116,7 +116,7 @@ def test_markup_stays_text_and_the_page_reads_in_the_dark_and_without_colour(sho
     page.fill("#test-filter", "test_it")
     page.click("#tests .cell.failed")
     assert page.locator("img, u").count() == 0
-    for selector in (".cause h3", ".gap", "#lines", "#section-1", "dialog h3", "dialog pre"):
+    for selector in (".cause h3", "#gaps", "#lines", "#section-1", "dialog h3", "dialog pre"):
         assert text in page.text_content(selector)
 
     page.keyboard.press("Escape")

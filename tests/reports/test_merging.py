@@ -68,7 +68,7 @@ def test_real_shards_join_into_what_one_run_reports(project, capsys):
         def test_unbound():
             pass
         """)
-    options = ["-p", "pytest_cov", "--cov=app"]
+    options = ["-p", "pytest_cov", "--cov=app", "--cit-probes=20"]
     whole = project.cit(*options, t=1).report
     names = [f"{n}.json" for n in (2, 1)]
     for name in names:
@@ -90,6 +90,7 @@ def test_real_shards_join_into_what_one_run_reports(project, capsys):
 
     assert facts(merged) == facts(whole)
     assert list(merged["lines"]["app.py"]) == ["3"]
+    assert [cause["when"] for cause in merged["causes"]] == [{"B": True}]
     assert status == whole["exit_status"] == 1
     assert "test_bound" in (project.path / "all.html").read_text(encoding="utf-8")
 

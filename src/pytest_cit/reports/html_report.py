@@ -18,6 +18,7 @@ from typing import Any, get_args
 
 from pytest_cit.errors import plural
 from pytest_cit.reports import matrix, wording
+from pytest_cit.reports.causes import KINDS, value_text
 from pytest_cit.reports.results import FAILURES, Cause, Failure, Outcome, Report, Section
 
 #: Past this many characters in all, a failure keeps its message but not its traceback.
@@ -79,8 +80,12 @@ def _figures(report: Report) -> Iterator[tuple[str, str, str]]:
     if report.weight_coverage is not None:
         remark += f", {wording.percent(report.weight_coverage, 1)} of the usage weight"
     yield f"Coverage at t={report.t}", wording.percent(coverage.covered, coverage.valid), remark
-    fewest = "minimal" if count == report.lower_bound else f"at least {report.lower_bound:,} needed"
-    yield "Products", f"{count:,}", f"{fewest}, seed {report.seed}"
+    added = sum(product.origin == "top-up" for product in report.products)
+    planned, least = count - added, report.lower_bound
+    fewest = "minimal" if planned == least else f"at least {least:,} needed"
+    remark = f"{planned:,} planned ({fewest})"
+    remark += f", {plural(added, 'top-up')}" * bool(added)
+    yield "Products", f"{count:,}", f"{remark}, seed {report.seed}"
     runs = plural(sum(len(test.results) for test in report.tests.values()), "result")
     seconds = sum(product.seconds for product in report.products)
     yield "Tests", f"{len(report.tests):,}", f"{runs} in {seconds:,.1f} s"
@@ -93,13 +98,15 @@ def _figures(report: Report) -> Iterator[tuple[str, str, str]]:
 
 
 def _causes(report: Report) -> str:
-    return "".join(_cause(*numbered) for numbered in enumerate(wording.causes(report)))
+    causes = "".join(_cause(*numbered) for numbered in enumerate(wording.causes(report)))
+    suspects = wording.suspects(report)
+    return causes + (_gap(Section(suspects[0], suspects[1:])) if suspects else "")
 
 
 def _cause(index: int, cause: Cause) -> str:
     when, standing = wording.when(cause), wording.standing(cause)
     title = f"<code>{_text(when)}</code>" if when else wording.without_values(cause)
-    body = [f"<p>{_text(wording.explanation(cause))}</p>"]
+    body = [f"<p>{_text(KINDS[cause.kind])}</p>"]
     if cause.reason:
         body.append(f"<p><b>Accepted because:</b> {_text(cause.reason)}</p>")
     if examples := "".join(f"<li>{_text(name)}" for name in cause.tests[:_EXAMPLES]):
@@ -201,7 +208,7 @@ def _data(report: Report) -> dict[str, Any]:
         "products": [
             {
                 "id": product.id,
-                "values": [wording.value_text(product.features.get(name)) for name in features],
+                "values": [value_text(product.features.get(name)) for name in features],
                 "condition": product.condition,
                 "command": wording.command(product),
                 "origin": product.origin,
@@ -229,7 +236,7 @@ def _data(report: Report) -> dict[str, Any]:
             }
             for cause in wording.causes(report)
         ],
-        "columns": [(column.feature, wording.value_text(column.value)) for column in columns],
+        "columns": [(column.feature, value_text(column.value)) for column in columns],
         "matrix": [
             (binding, [runs.under(column) for column in columns])
             for binding, runs in matrix.rows(report).items()

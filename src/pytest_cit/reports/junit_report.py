@@ -77,6 +77,7 @@ def render(report: Report) -> str:
 
 def _suites(report: Report) -> Iterator[_Suite]:
     names = {nodeid: _names(nodeid) for nodeid in report.tests}
+    accepted = {id for c in report.causes if c.accepted and not c.tests for id in c.products}
     red = False
     for product in report.products:
         id, tag = product.id, _attribute(f"[cit:{product.id}]")
@@ -89,7 +90,8 @@ def _suites(report: Report) -> Iterator[_Suite]:
                     why = _located(test.failures.get(id) or Failure(outcome), product, nodeid)
                 suite.add(names[nodeid] + tag, outcome, why, test.seconds.get(id, 0))
         if product.failure:
-            suite.add(_own("product") + tag, "error", _located(product.failure, product))
+            severity = "xfailed" if id in accepted else "error"
+            suite.add(_own("product") + tag, severity, _located(product.failure, product))
         elif product.status == "not-run":
             suite.add(_own("product") + tag, "not-run", Failure("the product did not finish"))
         red = red or bool(suite.counts["failure"] or suite.counts["error"])

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from pytest_cit.errors import plural
 from pytest_cit.reports import matrix, terminal, wording
+from pytest_cit.reports.causes import UNBOUND, value_text
 from pytest_cit.reports.results import FAILURES, Cause, Report, Section
 
 #: GitHub takes 65,536 characters in a comment; this leaves room for a caller's own lines.
@@ -101,6 +102,8 @@ class _Page:
         for number, cause in enumerate(causes[: self.most], 1):
             yield from self.cause(number, cause)
         yield from self.rest(len(causes), "cause")
+        if suspects := wording.suspects(self.report):
+            yield self.listing(suspects, self.most)
 
     def cause(self, number: int, cause: Cause) -> Iterator[str]:
         yield f"#### {number}. {_code(wording.when(cause)) or wording.without_values(cause)}"
@@ -151,10 +154,10 @@ class _Page:
             )
         )
         table = _table(
-            ["Failed/ran", *(_code(name) or wording.UNBOUND for name in bindings)],
+            ["Failed/ran", *(_code(name) or UNBOUND for name in bindings)],
             (
                 [
-                    _code(f"{column.feature}={wording.value_text(column.value)}"),
+                    _code(f"{column.feature}={value_text(column.value)}"),
                     *(f"{failed}/{ran}" if ran else "" for ran, failed in cells),
                 ]
                 for column, cells in values[: self.most]

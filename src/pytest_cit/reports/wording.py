@@ -7,12 +7,11 @@ import shlex
 from collections.abc import Iterator
 
 from pytest_cit.errors import plural
-from pytest_cit.model import Value, label
 from pytest_cit.reports import terminal
-from pytest_cit.reports.layout import Line
+from pytest_cit.reports.causes import UNBOUND, Blame, value_text
+from pytest_cit.reports.layout import Line, Page
 from pytest_cit.reports.results import Cause, ProductResult, Report, Section, Tally
 
-UNBOUND = "(unbound)"
 LINES = "Lines that only some products reach"
 MOST_DETAILS = 20_000
 
@@ -35,10 +34,6 @@ def shorten(text: str, most: int = MOST_DETAILS) -> str:
     return f"{text[: most // 2]} [... {len(text) - most:,} characters ...] {text[-(most // 2) :]}"
 
 
-def value_text(value: Value) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else label(value)
-
-
 def percent(part: float, whole: float) -> str:
     """Rounded down, so that only all of it is 100%."""
     return f"{1000 * part // whole / 10 if whole else 100:g}%"
@@ -56,7 +51,7 @@ def command(product: ProductResult, nodeid: str = "") -> str:
 
 def verdict(report: Report) -> Line:
     """The terminal's first sentence. It is green only if the whole run is."""
-    text, style = terminal.summary(report, 10_000, False)[1]
+    text, style = terminal.verdict(report)
     if report.exit_status and style != "red":
         return Line(f"{text} The run failed, with exit status {report.exit_status}.", "red")
     return Line(text, style)
@@ -103,22 +98,13 @@ def causes(report: Report) -> list[Cause]:
     return sorted(report.causes, key=lambda cause: cause.accepted)
 
 
+def suspects(report: Report) -> list[str]:
+    """The terminal's guesses at the failures that diagnosis did not look at."""
+    return [line.text for line in Blame(report, Page(120, False)).suspects()]
+
+
 def lines(report: Report) -> list[tuple[str, str, list[str]]]:
     """Each file and group of lines that only some products reach; the rarest first."""
     covering = sum(product.covers for product in report.products)
     groups = [(file, *group) for file, found in report.lines.items() for group in found.items()]
     return sorted((group for group in groups if len(group[2]) != covering), key=lambda g: len(g[2]))
-
-
-def explanation(cause: Cause) -> str:
-    return _KINDS[cause.kind]
-
-
-_KINDS = {
-    "always": "These tests fail whatever the other features are.",
-    "disruption": "A feature that these tests are not bound to breaks them.",
-    "hidden-dependency": "These tests need a feature, and the model does not say so.",
-    "core-feature": "Products do not build or start without this feature.",
-    "interaction": "It takes these values together to make the tests fail.",
-    "unstable": "A repeat on the same product did not fail in the same way.",
-}

@@ -130,5 +130,5 @@ function widthOf(names) {
 /** A name that is too long loses its start: tests differ most at the end. */
 function fitted(name, letters) {
   const { text } = name;
-  return text.length > letters ? { title: text, ...name, text: `…${text.slice(1 - letters)}` } : name;
+  return text.length > letters ? { title: name.title ?? text, text: `…${text.slice(1 - letters)}` } : name;
 }
