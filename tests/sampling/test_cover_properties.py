@@ -15,7 +15,7 @@ from brute_force import (
 from pytest_cit.model import TRUE
 from pytest_cit.sampling import Goal, cover
 
-EFFORT = 0.05
+EFFORT = 0.03
 
 
 def achieved(model, goals, products, *, or_weaker=False):

@@ -15,7 +15,7 @@ from pytest_cit.sampling.layers import Interaction, Layer, Lift
 from pytest_cit.sampling.problem import Problem
 
 MAX_CHOICES = 64
-PROPAGATIONS_PER_WORK = 6
+PROPAGATIONS_PER_WORK = 10
 #: How many missed interactions join the formula at a time.
 BATCH = 30
 
@@ -82,7 +82,7 @@ class Refuter:
 
     def cost(self, count: int) -> int:
         """The work of writing down the question."""
-        return count * (2 * len(self._logic.clauses) + self._logic.width + 4 * len(self._demands))
+        return count * (len(self._logic.clauses) + self._logic.width // 4 + len(self._demands))
 
     def refutes(self, count: int, clique: Sequence[Interaction], work: int) -> bool:
         """Work some more on the proof that ``count`` rows are too few. Is it done?"""
@@ -119,7 +119,7 @@ class Refuter:
         for names, member in zip(self._names, placed, strict=True):
             for clause in (*logic.clauses, *zip(member)):
                 self._solver.add(list(map(names.__getitem__, clause)))
-        self.work += count * (2 * len(logic.clauses) + logic.width)
+        self.work += count * (len(logic.clauses) + logic.width // 4)
         for interaction in self._demands:
             self._demand(interaction)
 
@@ -132,7 +132,7 @@ class Refuter:
                 for literal in interaction:
                     self._solver.add((-self._variables, names[literal]))
         self._solver.add(homes)
-        self.work += 3 + len(homes) * len(interaction)
+        self.work += 3 + len(homes) * len(interaction) // 2
 
     def _missed(self) -> Iterator[Interaction]:
         """For each literal, an interaction that the solver's rows do not cover."""
@@ -145,7 +145,7 @@ class Refuter:
             uncovered = dict(layer.wanted)
             for row in rows:
                 layer.drop_row(uncovered, row)
-            self.work += len(rows) * len(uncovered) * (layer.rest_count + 6000) // 15000
+            self.work += len(rows) * len(uncovered) * (layer.rest_count + 3000) // 15000
             for literal, rests in uncovered.items():
                 if rests:
                     yield tuple(sorted((literal, *layer.rests[any_member(rests, self._random)])))

@@ -54,7 +54,8 @@ def designs(
             yield _linear(geometry, [curve[: len(sizes)]])
     if t == 2 and width > symbols + (order == symbols):
         yield from _cyclic(symbols, width, rows, patience, random)
-    if t > 2 and order == symbols < width - 1 and comb(width, t) <= MAX_ORBIT_SETS:
+    most = 2 * width > len(sizes)
+    if t > 2 and most and order == symbols < width - 1 and comb(width, t) <= MAX_ORBIT_SETS:
         yield from _affine(Field(order), t, width, rows, patience, random)
 
 

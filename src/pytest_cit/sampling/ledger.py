@@ -142,5 +142,6 @@ class Ledger:
                 break
         numbers = members(rests)
         passes = 3 * (total - max(left, 0)) + 6 * len(numbers)
-        self.work += 4 + len(numbers) // 2 + passes * (size + 5000) // 100_000
+        overhead = 5000 if size < 4000 else 16_000  # Large integers are slower to allocate.
+        self.work += 4 + len(numbers) // 2 + passes * (size + overhead) // 100_000
         return numbers

@@ -117,11 +117,13 @@ class Draft:
     def take(self, *wanted: int) -> bool:
         """Add these literals and what follows, or nothing if that leads to a contradiction."""
         implied, has = self._logic.implied, self.has
-        literals, added, pending = self.literals, [], list(wanted)
+        literals, added, pending = self.literals, list[int](), list(wanted)
         while pending:
             literal = pending.pop()
             if has[literal]:
                 continue
+            if has[literal ^ 1]:
+                return self._undo(added)
             grown = literals | implied[literal]
             new = grown ^ literals
             literals = grown
@@ -131,14 +133,17 @@ class Draft:
                 has[other] = 1
             for other in news:
                 if has[other ^ 1]:
-                    for undone in added:
-                        has[undone] = 0
-                    return False
+                    return self._undo(added)
                 if self._watchers[other]:
                     self._propagate(other, pending)
         self.literals = literals
         self.choices += wanted
         return True
+
+    def _undo(self, added: list[int]) -> bool:
+        for literal in added:
+            self.has[literal] = 0
+        return False
 
     def _propagate(self, literal: int, pending: list[int]) -> None:
         """Move the watches off this literal's negation; where one cannot move, a unit is due."""

@@ -9,7 +9,7 @@ from math import comb, log, prod
 from pytest_cit.errors import CitError
 from pytest_cit.model import Condition, Model, Product
 from pytest_cit.model.solver import Solver
-from pytest_cit.sampling.bits import bitset, members, union
+from pytest_cit.sampling.bits import bitset, members, to_flags, union
 from pytest_cit.sampling.goals import Goal, essential
 from pytest_cit.sampling.layers import Layer
 from pytest_cit.sampling.logic import Logic
@@ -18,7 +18,7 @@ from pytest_cit.sampling.reduction import ALWAYS, NEVER, Reduction
 MAX_PRODUCTS = 100_000
 MAX_BYTES = 2 * 10**9
 #: Bits that building may have to look at: about a quarter of an hour.
-MAX_WORK = 3 * 10**12
+MAX_WORK = 15 * 10**11
 
 
 @dataclass
@@ -90,6 +90,10 @@ class Problem:
             raise CitError("a product to keep is not valid in this model")
         return self._reduction.row(self._solver.assignment())
 
+    def literals_of(self, name: str) -> int:
+        """The literals that give a feature one of its values, or deny it one."""
+        return bitset(value ^ side for value in self._domain(name) for side in (0, 1))
+
     def _domain(self, name: str) -> tuple[int, ...]:
         return tuple(sorted(value for value in self._values[name] if value > ALWAYS))
 
@@ -135,11 +139,11 @@ class Problem:
             yield strength, literals, strength == t or valued >= t
 
     def _refuse_if_hopeless(self) -> None:
-        domains = list(map(bitset, {self._domain(name) for name in self.model.features}))
+        domains = set(map(self._domain, self.model.features))
         memory = work = 0.0
         for plan in self._plans:
-            literals = union(literals for literals, _ in plan.demands)
-            sizes = sorted(filter(None, ((d & literals).bit_count() for d in domains)))
+            used = to_flags(union(literals for literals, _ in plan.demands), self._reduction.width)
+            sizes = sorted(filter(None, (sum(map(used.__getitem__, each)) for each in domains)))
             t = min(plan.size - all(guard for _, guard in plan.demands), len(sizes))
             ways = comb(len(sizes), t)
             least = prod(sizes[len(sizes) - t :])

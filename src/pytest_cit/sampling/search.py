@@ -88,7 +88,7 @@ class Search:
         """The work for an effort of 1. It grows as (interactions * rows**2) ** (3/8)."""
         layer = self._main_layer
         size = sum(layer.count() for layer in self._problem.layers) * len(self.rows) ** 2
-        return min(max(200 * layer.size * isqrt(isqrt(isqrt(size**3))), MIN_WORK), MAX_WORK)
+        return min(max(100 * (2 + layer.size) * isqrt(isqrt(isqrt(size**3))), MIN_WORK), MAX_WORK)
 
     @cached_property
     def _main_layer(self) -> Layer:
