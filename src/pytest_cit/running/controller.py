@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from pytest_cit.errors import plural
+from pytest_cit.errors import CitError, plural
 from pytest_cit.model import Product
 from pytest_cit.reports import terminal
 from pytest_cit.reports.nodeids import unrun
@@ -112,6 +112,8 @@ class Controller:
     def pytest_collection(self) -> bool:
         with usage_errors():
             planning = self.settings.t is not None and self.picks.needs_plan
+            if self.settings.lock and not planning:
+                raise CitError("--cit-lock needs a plan: leave out --lf and ids with a product")
             plan = self._plan() if planning else Plan([self.base])
             plan.products = self._whole = self.picks.products(plan.products)
             ids.remember(self.config, {p.id: p for p in plan.products} | plan.aliases)
@@ -135,7 +137,9 @@ class Controller:
         )
         more = [goal for extension in self.extensions for goal in extension.goals()]
         whole_suite = recording.is_whole_suite(config) and not self.picks.pasted
-        return self.planner.plan([*self.goals(), *more], whole_suite)
+        return self.planner.plan(
+            [*self.goals(), *more], whole_suite and self.surveyor.saw_everything
+        )
 
     def goals(self) -> list[Goal]:
         """What the collected tests ask for."""

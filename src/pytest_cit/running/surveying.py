@@ -19,6 +19,8 @@ class Surveyor:
         self.runner = runner
         self.census = census
         self.job = job
+        #: False once a collection has failed, and so may have hidden bindings.
+        self.saw_everything = True
 
     def survey(self, first: Product, head_start: bool, thorough: bool) -> Run | None:
         """Collect on the first product and, if ``thorough``, behind each binding that it closed.
@@ -53,6 +55,7 @@ class Surveyor:
             raise KeyboardInterrupt
         if run.mistake:
             raise CitError(run.mistake)
+        self.saw_everything &= run.survey is not None and not run.results.failures
         if run.survey is not None:
             self.census.add(run.job.product, run.results.selected or (), run.survey)
 
