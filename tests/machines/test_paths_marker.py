@@ -21,7 +21,7 @@ def test_the_microwave_family_runs_and_a_fault_of_one_pair_is_named(project, mic
     oven.write_text(
         oven.read_text().replace(right, right[:-1] + ' and not self.features["light"]:')
     )
-    result = project.cit()
+    result = project.cit("--cit-probes=50")
     report, failing = result.report, "init.open.insert.close.press_time.set_time.start.finish"
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     assert report["coverage"]["covered"] == report["coverage"]["valid"]
@@ -170,3 +170,22 @@ def test_a_mistake_stops_the_run_without_a_traceback_of_ours(
     output = pytest.LineMatcher(result.outlines + result.errlines)
     output.fnmatch_lines([f"*{message}"])
     output.no_fnmatch_line("*pytest_cit?machines*")
+
+
+def test_the_features_that_chose_a_path_are_not_blamed_for_its_failure(project):
+    project.model("features: [A, B, C]\nproducts: {short: A and B and not C}")
+    project.tests("""
+        m = pytest_cit.Machine("S", final=["T", "U"])
+        m.transition("S", "go", "T")
+        m.transition("T", "more", "U", when="C")
+
+        @pytest.mark.cit_paths(m)
+        def test_m(path, product):
+            for step in path:
+                assert not (product["A"] and product["B"])
+    """)
+    causes = project.cit("--cit-probes=50").report["causes"]
+    assert [(cause["when"], cause["confirmed"]) for cause in causes] == [
+        ({"A": True, "B": True}, True)
+    ]
+    assert "test_it.py::test_m[go]" in causes[0]["tests"]
