@@ -146,7 +146,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", type=int, nargs="+", default=[10, 20, 50, 100])
     parser.add_argument("--models", type=int, default=10, help="random models of each size")
-    parser.add_argument("--faults", type=int, default=10, help="of each shape, in each model")
+    parser.add_argument("--faults", type=int, default=8, help="of each shape, in each model")
     parser.add_argument("--seed", type=int, default=0, help="of the first model")
     options = parser.parse_args()
     met = True

@@ -20,7 +20,7 @@ def model():
 
 def stored(project):
     causes = yaml.safe_load((project.path / FILE).read_text())["causes"]
-    return {cause["when"]: (cause["reason"], cause["tests"]) for cause in causes}
+    return {cause["when"]: (cause.get("reason", ""), cause["tests"]) for cause in causes}
 
 
 def failing(project, name, condition):
@@ -75,6 +75,10 @@ def test_a_rewrite_keeps_reasons_and_what_the_run_did_not_see(project):
     )
     result = project.cit()
     assert result.ret == 0
+    assert [(c["kind"], c["confirmed"]) for c in result.report["causes"]] == [
+        ("hidden-dependency", True),
+        ("disruption", False),
+    ]
     result.stdout.fnmatch_lines(
         [f"{FILE}:3: no longer fails when B: *", f"{FILE}:6: the model cannot read 'REMOVED'*"]
     )
@@ -103,6 +107,24 @@ def test_an_unstable_test_is_accepted_by_name(project):
         "unstable": [{"test": "test_it.py::test_victim", "reason": ""}],
     }
     project.cit(PROBES).assert_outcomes(passed=3, xfailed=1)
+
+
+def test_what_an_accepted_failure_leaks_fails_no_later_test(project):
+    project.model("features: [A]")
+    project.write(FILE, "causes: [{when: A, tests: test_it.py::test_leaks}]")
+    project.tests("""
+        import gc
+        async def work(): pass
+
+        def test_leaks(product):
+            cycle = [work()] if product["A"] else []
+            cycle.append(cycle)
+            assert not product["A"]
+
+        def test_later(): gc.collect()
+    """)
+    assert project.cit().ret == 0
+    assert project.cit("--cit-ignore-accepted").parseoutcomes()["failed"] == 2
 
 
 @pytest.mark.parametrize("text", ["no", "a: b # c", "two\nlines", "caf\xe9 \u2028'\"", "007", "*"])

@@ -136,7 +136,10 @@ class Case:
 
     def unexplained(self) -> list[Values]:
         """The failing products that have no cause yet."""
-        return [p for p, answer in self.answers.items() if answer > 0 and not self._is_explained(p)]
+        failing = [product for product, answer in self.answers.items() if answer > PASSED]
+        for cause in (*self.causes, *self.guesses):
+            failing = [product for product in failing if product & cause != cause]
+        return [p for p in failing if not self._is_explained(p)] if self.known else failing
 
     @property
     def is_open(self) -> bool:

@@ -133,9 +133,11 @@ class Diagnosis:
         for case in cases:
             popularity.update(case.unexplained())
         wishes: dict[tuple[Values, Case | None], None] = {}
+        familiar = self._familiar()
         for case in cases:
             blocked = [] if case.subjects == [PRODUCT] else self._blocked()
-            values = case.advance(Context(blocked, self._familiar(), popularity, self._rng))
+            values = case.advance(Context(blocked, familiar, popularity, self._rng))
+            familiar.update(case.causes)
             if values is not None:
                 wishes[values, case if case.is_alone_on(values) else None] = None
                 if len(wishes) == most or (most and case.subjects == [PRODUCT]):
@@ -190,6 +192,8 @@ class Diagnosis:
             return None
 
         for case in list(self._cases):
+            if asked.isdisjoint(case.subjects) and case.subjects != [PRODUCT]:
+                continue
             for part, number in self._split(case, answer):
                 if number is not None:
                     part.hear(values, number, len(asked) == 1 or part.subjects == [PRODUCT])

@@ -67,8 +67,7 @@ class Blame:
         yield from (item(name, width, indent=5) for name in names)
         yield from page.rest(len(cause.tests), len(names), "test", indent=5)
         if cause.failure:
-            text = clip(cause.failure.message, 2 * width - 30)
-            yield from wrap(f"error:  {text}", width, indent=5)
+            yield item(f"error:  {cause.failure.message}", width, indent=5)
         for name, text in (("reason", cause.reason), ("model", cause.advice)):
             if text:
                 yield from wrap(f"{name + ':':7} {clip(text, 4 * width)}", width, indent=5)

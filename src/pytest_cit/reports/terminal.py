@@ -116,7 +116,7 @@ def verdict(report: Report) -> Line:
             text += f"; {plural(count, noun)} {what}"
     if failed_tests or new or not expected.issuperset(failed):
         return Line(f"{text}.", "red")
-    gaps = report.stopped or report.unrun or report.shortfalls
+    gaps = report.stopped or report.unrun or report.shortfalls or report.exit_status
     whole = all_passed and report.coverage.covered >= report.coverage.valid and not gaps
     return Line(f"{text}.", "green" if whole else "yellow")
 
@@ -197,8 +197,9 @@ class _Summary(Page):
             lines, count = draw(sorted(everything, key=lambda p: p.status in ("passed", "not-run")))
         yield from lines
         if has_partial:
-            text = "A top-up with some tests runs those that a cause has masked, or that vote."
-            yield from wrap(text, self.width)
+            yield from wrap(
+                "(some: a top-up for the tests that vote, or that a cause masks)", self.width
+            )
         yield from self.rest(len(everything), count, "product")
         yield from self.rest(len(all_features), len(features), "feature")
         yield from self.rest(len(all_suites), len(suites), "failing suite")

@@ -16,8 +16,10 @@ from pytest_cit.files import write_text
 from pytest_cit.formats.nodes import Node
 from pytest_cit.model import TRUE, Condition, Model, Product
 from pytest_cit.reports.results import Kind
+from pytest_cit.running.explaining import kind_of
+from pytest_cit.running.fixtures import ACCEPTED
 
-NAME = "cit-accepted.yaml"
+NAME = ACCEPTED
 FORMAT = 1
 
 _HEADER = """\
@@ -124,7 +126,9 @@ def _cause(node: Node, model: Model) -> Entry:
     with contextlib.suppress(CitError):
         condition = model.parse(when)
     said = fields["kind"].text("a kind of cause") if "kind" in fields else ""
-    kind: Any = said if said in get_args(Kind) and said != "unstable" else "interaction"
+    kind: Any = said
+    if said not in get_args(Kind) or said == "unstable":
+        kind = kind_of(condition or TRUE, starts=PRODUCT not in subjects)
     return Entry(when, condition, kind, frozenset(subjects), _reason(fields), node.place)
 
 

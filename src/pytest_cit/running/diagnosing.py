@@ -61,7 +61,10 @@ class Diagnosing(Extension):
         event, payload = message
         if (event is Event.REPORT or event is Event.COLLECT) and payload[0].outcome == "failed":
             subject = untag(payload[0].nodeid)[0]
-            if self._excuse(payload[0], subject, run.job.product):
+            # Other failures, such as a conflict of composition, are not the product's.
+            if subject in run.results.failures and self._excuse(
+                payload[0], subject, run.job.product
+            ):
                 run.results.outcomes[subject] = "xfailed"
         return (message,)
 
@@ -177,6 +180,8 @@ class Diagnosing(Extension):
 
     def annotate(self, report: Report) -> None:
         controller = self.controller
+        if not (self.accepted.entries or self._diagnosis or controller.settings.accept):
+            return
         if not report.stopped:
             report.shortfalls |= dict(self.masking.shortfalls())
         if controller.settings.accept and not report.stopped:
@@ -185,11 +190,17 @@ class Diagnosing(Extension):
             report.notes.append(f"{accepting.NAME} was left as it is, since the run stopped early.")
         elif not report.stopped:
             report.notes += Review(controller).notes(self.accepted)
+        known, review = self._known(), Review(controller)
+        for explanation in known:  # what this run has refuted is still expected, but only a guess
+            entries = [(e, s) for s in explanation.subjects for e in self.accepted.of(s)]
+            explanation.confirmed &= not any(
+                e.condition == explanation.condition and review.has_passed(e, s) for e, s in entries
+            )
         voters = self.prober.voting.voters if self.prober.voting else ()
         report.causes = sorted(
             (
                 explaining.cause(controller, explanation, self.prober.failures, voters)
-                for explanation in (*self._found, *self._known())
+                for explanation in (*self._found, *known)
             ),
             key=explaining.rank,
         )

@@ -76,7 +76,7 @@ def gather(
         met = [results for results in everything if results.product.holds(condition)]
         is_product = PRODUCT in finding.subjects
         starts = not is_product and (not met or any(r.status != "build-failed" for r in met))
-        kind = "unstable" if finding.cause is None else _kind(core, starts)
+        kind = "unstable" if finding.cause is None else kind_of(all_of(core), starts)
         key = (condition, kind, finding.confirmed, is_product)
         explanation = found.setdefault(key, Explanation(condition, kind, finding.confirmed))
         explanation.subjects.update(finding.subjects)
@@ -85,7 +85,9 @@ def gather(
     return [each for each in found.values() if each.confirmed or each.failures(everything)]
 
 
-def _kind(parts: list[Condition], starts: bool) -> Kind:
+def kind_of(condition: Condition, starts: bool) -> Kind:
+    """The kind of a cause, under which products do or do not build and start."""
+    parts = _parts(condition)
     if len(parts) != 1:
         return "interaction" if parts else "always"
     if not isinstance(parts[0], Not):

@@ -1,4 +1,7 @@
-"""The fixtures. They exist only in a project with a model, so that no other's name is taken."""
+"""The fixtures, and what diagnosis needs of the process that runs the tests.
+
+They exist only in a project with a model, so that no other's name is taken.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ import pytest
 from pytest_cit.model import Product
 from pytest_cit.running.applying import current
 
+#: The file of accepted causes, in the rootdir.
+ACCEPTED = "cit-accepted.yaml"
 #: The attribute of a report that holds its test's observations.
 VOTES = "cit_votes"
 #: The option of a probe that runs its tests in the opposite order.
@@ -62,6 +67,15 @@ class _Carrier:
         if _BALLOT in item.stash and report.when != "setup":
             setattr(report, VOTES, dict(item.stash[_BALLOT]))
         return report
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    is_job = config.pluginmanager.has_plugin("cit-child") or hasattr(config, "workerinput")
+    applies = not (config.option.cit_product or config.option.cit_ignore_accepted)
+    if is_job and applies and (config.rootpath / ACCEPTED).exists():
+        from pytest_cit.running import containing
+
+        containing.install(config)
 
 
 @pytest.hookimpl(trylast=True)
