@@ -14,6 +14,8 @@ from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.resuming import Resumption
 from pytest_cit.sampling.search import Search
 
+MAX_EFFORT = 1_000_000
+
 
 @dataclass(frozen=True)
 class Array:
@@ -53,8 +55,8 @@ def cover(
     The products of ``start``, which meet ``within``, stay unless they are needless. They are
     edited only to spare new products, and in the ``movable`` features if that is enough.
     """
-    if effort < 0:
-        raise CitError(f"the effort cannot be negative; got {effort}")
+    if not 0 <= effort <= MAX_EFFORT:
+        raise CitError(f"the effort must be from 0 to {MAX_EFFORT:,}; got {effort:g}")
     model.space.check()
     kept = tuple(dict.fromkeys(keep))
     examples = pinning.match(model, pinned, kept, within)

@@ -50,9 +50,16 @@ class Logic:
         return implied
 
     def _follows(self, clause: Sequence[int]) -> bool:
-        """Does ``implied`` alone keep this clause true?"""
-        literals = bitset(clause)
-        return any(self.implied[literal ^ 1] & literals for literal in clause)
+        """Does ``implied`` alone keep this clause true?
+
+        It does if it is closed under a clause of just two of the literals.
+        """
+        literals, implied = bitset(clause), self.implied
+        return any(
+            not implied[other] & ~implied[one ^ 1] and not implied[one] & ~implied[other ^ 1]
+            for one in clause
+            for other in members(implied[one ^ 1] & literals)
+        )
 
     def _names(self, literals: Iterable[int]) -> list[int]:
         return list(map(self.dimacs.__getitem__, literals))

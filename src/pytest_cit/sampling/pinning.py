@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from random import Random
 
 from pytest_cit.model import Condition, Model, Product, all_of
 from pytest_cit.model.solver import Solver
@@ -26,12 +27,18 @@ def match(
         return False
 
     waiting = [pin for pin in choices if not place(pin, set())]
+    random = Random(0)
     for pin in waiting:
-        if not choices[pin]:
+        # Products that are picked at random seldom clash, unless there are few.
+        phases = [random.choice((-v, v)) for v in range(1, model.size + 1)]
+        if example := model.space.example(pin, within, phases=phases):
+            choices[pin].append(example)
+        elif not choices[pin]:
             model.space.demand(all_of((pin, within)), f"no product has {pin}")
-    if waiting:
+    if waiting := [pin for pin in waiting if not place(pin, set())]:
         for pin, products in choices.items():
-            products += _examples(model, all_of((pin, within)), products, len(choices))
+            known = list(dict.fromkeys(products))
+            products += _examples(model, all_of((pin, within)), known, len(choices))
         for pin in waiting:
             place(pin, set())
     found = {pin: product for product, pin in holder.items()}

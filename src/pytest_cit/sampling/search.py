@@ -19,7 +19,7 @@ from pytest_cit.sampling.layers import Layer
 from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.shrinking import Shrinker
 
-MIN_WORK, MAX_WORK = 160_000, 16_000_000
+MIN_WORK, MAX_WORK = 130_000, 16_000_000
 #: With a wider gap between size and bound, the solver seldom closes it.
 NEAR = 3
 

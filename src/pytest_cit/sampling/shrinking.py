@@ -45,6 +45,9 @@ class Shrinker:
         self.ledger = Ledger(problem.layers, rows, logic.width)
         self._alive = (1 << len(rows)) - 1
         self._just_edited = 0
+        #: The number of rows in the last complete array, and the work done by then.
+        self.size, self._completed_at = len(rows), 0
+        #: For each literal, the long clauses that have it, each also as a set.
         self._clauses: list[list[tuple[int, tuple[int, ...]]]] = [[] for _ in range(logic.width)]
         for clause in logic.long_clauses:
             entry = (bitset(clause), clause)
@@ -66,9 +69,7 @@ class Shrinker:
     def drop_needless(self) -> None:
         while (index := self._weakest()) is not None and not self.ledger.alone[index]:
             self._remove(index)
-        #: The number of rows in the last complete array.
-        self.size = self._alive.bit_count()
-        self._completed_at = self.ledger.work
+        self.size, self._completed_at = self._alive.bit_count(), self.ledger.work
 
     @property
     def stalled(self) -> int:
