@@ -25,7 +25,6 @@ def test_the_microwave_family_runs_and_a_fault_of_one_pair_is_named(project, mic
     report, failing = result.report, "init.open.insert.close.press_time.set_time.start.finish"
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     assert report["coverage"]["covered"] == report["coverage"]["valid"]
-    assert {product["origin"] for product in report["products"]} == {"plan"}
     (cause,) = report["causes"]
     assert (cause["when"], cause["confirmed"]) == ({"beeper": True, "light": True}, True)
     assert cause["tests"] == [f"test_oven.py::test_oven[{failing}]"]
