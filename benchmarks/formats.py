@@ -39,7 +39,12 @@ def uvl_parser(path: Path) -> None:
     from uvl.UVLCustomLexer import UVLCustomLexer
     from uvl.UVLPythonParser import UVLPythonParser
 
-    UVLPythonParser(CommonTokenStream(UVLCustomLexer(FileStream(path, "utf-8")))).featureModel()
+    lexer = UVLCustomLexer(FileStream(path, "utf-8"))
+    parser = UVLPythonParser(CommonTokenStream(lexer))
+    # It complains of some of these models, which are older than its grammar.
+    lexer.removeErrorListeners()
+    parser.removeErrorListeners()
+    parser.featureModel()
 
 
 def ganak(model) -> int:
