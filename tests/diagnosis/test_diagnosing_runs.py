@@ -168,3 +168,31 @@ def test_a_guess_is_never_confirmed_or_accepted(project, option, probes):
     assert not any(cause["confirmed"] for cause in result.report["causes"])
     assert ("UNCONFIRMED suspect" in result.stdout.str()) == bool(probes)
     assert not (project.path / "cit-accepted.yaml").exists()
+
+
+def test_ctrl_c_in_a_probe_keeps_the_results_and_calls_nothing_unstable(project):
+    project.model("features: [A]")
+    project.tests("""
+        def test_it(product):
+            if product["A"] and os.path.exists("seen"):
+                raise KeyboardInterrupt
+            if product["A"]:
+                open("seen", "w").close()
+                assert False
+    """)
+    result = project.cit(PROBES, "--cit-accept")
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    assert list(causes(result)) == [("A", "disruption", False)]
+    assert not (project.path / "cit-accepted.yaml").exists()
+
+
+def test_the_command_works_from_the_users_folder(project, monkeypatch):
+    project.model("features: [A]")
+    project.write("elsewhere/helper.py", "")
+    project.tests("import helper\ndef test_it(product): assert not product['A']", "sub/test_it.py")
+    monkeypatch.chdir(project.path / "elsewhere")
+    (cause,) = project.cit("--cit-probes", "9", "-p", "xdist", "-n", "1", "..").report["causes"]
+    assert cause["reproduce"] == (
+        "pytest --cit-product=A -o 'pythonpath=. elsewhere' -p xdist ../sub/test_it.py::test_it"
+    )
+    rerun(project, cause).assert_outcomes(failed=1)

@@ -67,7 +67,8 @@ class Blame:
         yield from (item(name, width, indent=5) for name in names)
         yield from page.rest(len(cause.tests), len(names), "test", indent=5)
         if cause.failure:
-            yield item(f"error:  {cause.failure.message}", width, indent=5)
+            text, room = escape(f"error:  {cause.failure.message}"), width - 5
+            yield item(text if len(text) <= room else f"{text[: room - 3]}...", width, indent=5)
         for name, text in (("reason", cause.reason), ("model", cause.advice)):
             if text:
                 yield from wrap(f"{name + ':':7} {clip(text, 4 * width)}", width, indent=5)

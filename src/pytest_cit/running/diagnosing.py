@@ -230,8 +230,7 @@ class Diagnosing(Extension):
         for explanation in sure:
             explanation.accepted = True
         left = {subject for subject, r in self._failed() if not after.excuse(subject, r.product)}
-        count = len({subject for entry in after.entries for subject in entry.subjects})
-        note = f"{accepting.NAME} now expects {plural(count, 'test')} to fail"
+        note = f"{accepting.NAME} now holds {plural(len(after.entries), 'cause')}"
         report.notes.append(
             note + (f"; {len(left):,} with no confirmed cause still fail." if left else ".")
         )

@@ -30,6 +30,8 @@ def command(config: pytest.Config, product: Product, test: str | None = None) ->
     arguments = list(_kept(config, keep_targets=test is None))
     if test is not None:
         path, separator, name = test.partition("::")
+        if vars(config.known_args_namespace).get("dist") == "loadgroup":
+            name = re.sub(r"@[^\]]*$", "", name)  # xdist adds the group to the id
         arguments.append(Path(os.path.relpath(root / path, here)).as_posix() + separator + name)
         if config.inipath is None and root != here:  # pytest would guess it from the arguments
             arguments.append(f"--rootdir={os.path.relpath(root, here)}")
