@@ -94,6 +94,7 @@ def test_a_value_that_an_enum_lacks_is_announced(load, caplog):
         (SYSTEM + "[Constraint]\nTLS N", "10: expected '&&', '||', '=>' or the end"),
         (SYSTEM + "[Relation]\nR : (OS, N, 9)", "10: expected a strength from 1 to 6"),
         (SYSTEM + "[Constraint]\nTLS\n[Test Set]\nTLS\nfalse", "13: this test is not valid"),
+        (integers(500, "1..999", ""), "102: the model is over the limit of 100,000 values"),
         (integers(4, "1..100", "P0 * P1 * P2 * P3 > 5"), "7: this arithmetic over 4 features"),
     ],
     ids=lambda text: text[-30:],

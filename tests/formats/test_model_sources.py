@@ -168,7 +168,9 @@ def test_looking_for_a_model_imports_nothing_heavy(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"set()"
 
 
-def test_the_manuals_models_load(load, request):
+def test_the_manuals_models_load(load, request, write):
+    write("model.txt", "OS: linux, bsd\nDB: sqlite, postgres")
     manual = (request.config.rootpath / "docs/model.md").read_text(encoding="utf-8")
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    assert [load(example).concrete[0] for example in examples] == ["GIT", "DB", "dark mode"]
+    firsts = [load(example).concrete[0] for example in examples]
+    assert firsts == ["GIT", "GIT", "OS", "DB", "dark mode"]

@@ -23,6 +23,8 @@ from pytest_cit.model import (
 )
 
 MAX_FEATURES = 100_000
+#: Of all options together. A range or a reused parameter gives many in a few letters.
+MAX_ALL_VALUES = 100_000
 
 
 class Draft:
@@ -35,6 +37,7 @@ class Draft:
         self.pinned: list[Pinned] = []
         self.remarks: list[Remark] = []
         self._depths: dict[str | None, int] = {None: 0}
+        self._values = 0
 
     def add(self, feature: Feature) -> None:
         """Add a feature, after its parent."""
@@ -51,6 +54,9 @@ class Draft:
         if len(self.features) >= MAX_FEATURES:
             raise CitError(f"the model is over the limit of {MAX_FEATURES:,} features", place)
         check_values(name, len(feature.values), place)
+        self._values += len(feature.values)
+        if self._values > MAX_ALL_VALUES:
+            raise CitError(f"the model is over the limit of {MAX_ALL_VALUES:,} values", place)
         if any("\0" in text for text in feature.labels):
             raise CitError(f"a value of {name} holds a NUL character; remove it", place)
         self.features[name] = feature
