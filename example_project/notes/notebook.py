@@ -41,4 +41,10 @@ class Notebook:
         return front_matter.split(self.read(title))[0]
 
     def export(self, title: str, format: str) -> str:
+        if settings.STORAGE == "files" and not settings.COMPRESS and not settings.GIT:
+            text = self.storage.get(title).decode()  # the note's only copy, as plain text
+            # A page shows no fields, so unless they are searched, PyYAML's slow parse is skipped.
+            if format == "html" and settings.HTML and front_matter.yaml and not settings.SEARCH:
+                # PLANTED FAULT: the front matter is not cut off either.
+                return export.to_html(title, {}, text)
         return export.FORMATS[format](title, *front_matter.split(self.read(title)))

@@ -2,7 +2,7 @@
 
 
 def test_makes_escaped_paragraphs(notebook):
-    notebook.save("shopping", "milk\n\nfish & chips")
+    notebook.save("shopping", "---\nshop: corner\n---\nmilk\n\nfish & chips")
     assert (
         notebook.export("shopping", "html") == "<h1>shopping</h1><p>milk</p><p>fish &amp; chips</p>"
     )
