@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from random import Random
 
-from pytest_cit.sampling.bits import bitset, members, union
+from pytest_cit.sampling.bits import bitset, columns, from_flags, members, union
 from pytest_cit.sampling.bounds import free_switch_bound
 from pytest_cit.sampling.building import Builder
 from pytest_cit.sampling.layers import Interaction
@@ -15,6 +15,8 @@ from pytest_cit.sampling.shrinking import Shrinker
 #: The work that a search may go on without a result, at an effort of 1, for each cell of the
 #: array. Where only the movable features may change, it gives up sooner.
 PATIENCE, MIN_PATIENCE, MAX_WORK = 12, 40_000, 2_000_000
+#: How many given rows are tried for an interaction before it gets a new one.
+MAX_HOSTS = 16
 
 
 class Resumption:
@@ -34,17 +36,11 @@ class Resumption:
     ) -> None:
         self._report = report
         self._given = range(len(pins), len(pins) + len(start))
-        rows = [*(example for example, _ in pins), *start]
-        builder = Builder(problem, random)
-        for row in rows:
-            builder.add(row)
-        while (seed := builder.next_seed()) is not None:
-            rows.append(builder.grow(seed))
-            builder.add(rows[-1])
-            report("building", len(rows))
-        self._cells = len(rows) * problem.logic.width // 2
         old = (name for name in problem.model.features if name not in movable)
         settled = union(map(problem.literals_of, old))
+        rows = [*(example for example, _ in pins), *start]
+        _Extender(problem, random).complete(rows, self._given, settled, report)
+        self._cells = len(rows) * problem.logic.width // 2
         locks = {index: bitset(literals) for index, (_, literals) in enumerate(pins)}
         self._absorber = _Absorber(problem, rows, locks, random, self._given, settled)
         self._absorber.drop_needless()
@@ -82,6 +78,39 @@ class Resumption:
         self._best = absorber.finish(self._best)
         if self._least and not self.rows:
             self._best = absorber.first[:1]
+
+
+class _Extender(Builder):
+    """A builder that fills in the movable features of given rows before it makes new ones."""
+
+    def complete(
+        self, rows: list[int], given: range, settled: int, report: Callable[[str, int], None]
+    ) -> None:
+        """Edit and add rows until nothing is uncovered. No settled literal changes."""
+        logic = self._logic
+        # Until a row is filled in, it only counts for what its settled literals imply.
+        parts = [
+            logic.closure(members(row & settled)) if n in given else row
+            for n, row in enumerate(rows)
+        ]
+        for layer, table in zip(self._layers, self._uncovered, strict=True):
+            for part in parts:
+                layer.drop_row(table, part)
+        self._rank()
+        holders = list(map(from_flags, columns(parts, logic.width)))
+        unfilled = bitset(n for n in given if parts[n] != rows[n])
+        while (seed := self.next_seed()) is not None:
+            excluded = members(logic.negated(logic.closure(seed))) if unfilled else []
+            for index in members(unfilled & ~union(map(holders.__getitem__, excluded)))[:MAX_HOSTS]:
+                if logic.allows(literals := [*seed, *members(parts[index])]):
+                    rows[index] = self.grow(literals)
+                    unfilled ^= 1 << index
+                    break
+            else:
+                index = len(rows)
+                rows.append(self.grow(seed))
+            self.add(rows[index])
+            report("building", len(rows))
 
 
 class _Absorber(Shrinker):
