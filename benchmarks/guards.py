@@ -4,6 +4,7 @@ python benchmarks/guards.py               # seeded, generated programs
 python benchmarks/guards.py PROJECT...    # real projects, with the models that `init` drafts
 """
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -73,6 +74,7 @@ def sizes(model: Model, scanned: Scan) -> list[int]:
 
 def row(name: str, mapping: dict, folder: Path) -> list[int]:
     model = formats.from_mapping(mapping, Place(name), folder)
+    gc.collect()  # what the last row left
     start = time.process_time()
     scanned = scan(model, [folder], folder)
     seconds = time.process_time() - start

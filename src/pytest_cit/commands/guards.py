@@ -102,12 +102,14 @@ def _print_text(
         print(wording.score(findings, measure))
     for decision, branches in groupby(findings.branches, lambda branch: branch.decision):
         print()
-        kind = "" if decision.kind == "expression" else f"{decision.kind} "
+        kind = {"expression": "", "try": "try: "}.get(decision.kind, f"{decision.kind} ")
         print_wrapped(f"{decision.place}: {kind}{decision.text}  [tangling {decision.tangling}]")
         for branch in branches:
-            condition = "any product" if branch.condition == TRUE else branch.condition
-            outcome = f"{str(branch.outcome).lower()}:"
-            print_wrapped(f"{outcome:6} {condition if branch.possible else 'no product'}", indent=2)
+            condition = "any product" if branch.condition == TRUE else str(branch.condition)
+            if not branch.possible:
+                condition = "no product" + ", it seems" * (not findings.scan.proves(decision))
+            words = ("fails:", "works:") if decision.kind == "try" else ("false:", "true: ")
+            print_wrapped(f"{words[branch.outcome]} {condition}", indent=2)
     for title, entries in wording.lists(findings, products, reached, limit):
         print(f"\n{title}:")
         for entry in entries:

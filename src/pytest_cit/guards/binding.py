@@ -59,6 +59,8 @@ class Binder(Evaluator):
                 self.frame.bind(name, value)
             case ast.Attribute(owner, name):
                 instance = self.value(owner).only
+                if isinstance(instance, Outside) and f"{instance.name}.{name}" == ENVIRON:
+                    self.setting(UNKNOWN)
                 initializing = getattr(self.frame.scope, "name", "") == "__init__"
                 if isinstance(instance, Instance) and initializing and value.basis.features:
                     instance.of.fields[name] = value if self.frame.parent is None else lost([value])

@@ -1,4 +1,4 @@
-"""Following a call into a short function of the source, such as ``env_flag("APP_GIT")``."""
+"""Functions of the source, and calls of short ones, such as ``env_flag("APP_GIT")``."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pytest_cit.guards.frames import Frame, Function, Instance, Method, Names, choose, summed
 from pytest_cit.guards.program import Program
-from pytest_cit.guards.sources import parameters
+from pytest_cit.guards.sources import last_name, parameters
 from pytest_cit.guards.values import DOUBTED, UNKNOWN, Value, constant
 
 MAX_DEPTH = 4
@@ -17,6 +17,28 @@ MAX_LINES = 60
 PROPERTIES = frozenset({"property", "cached_property"})
 #: Decorators that leave a function's result alone.
 TRANSPARENT = PROPERTIES | {"cache", "lru_cache", "staticmethod", "classmethod"}
+
+
+def define(
+    program: Program,
+    frame: Frame,
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda,
+    defaults: Names,
+) -> Function:
+    """A function, whose body is scanned later, under the route to its definition."""
+    host = frame
+    while host.host:
+        host = host.host
+    host.exposed = True
+    outer = None if host.scope is host.module.tree else (host, dict(host.names))
+    start = Frame(frame.module, node, frame.route, outer=outer, parent=frame.parent)
+    decorators = (getattr(each, "func", each) for each in getattr(node, "decorator_list", ()))
+    function = Function(node, start, defaults, frozenset(map(last_name, decorators)))
+    if not frame.depth:
+        # An initializer goes first: other methods read what it stores.
+        is_first = getattr(node, "name", "") == "__init__"
+        program.functions.insert(0 if is_first else len(program.functions), function)
+    return function
 
 
 def body_frame(function: Function, given: Names) -> Frame:
@@ -52,13 +74,13 @@ def follow_call(
     named = {*names, *(parameter.arg for parameter in signature.kwonlyargs)}
     given = function.defaults | dict(zip(names, positional, strict=False))
     given |= {name: value for name, value in keywords.items() if name in named}
+    # Until its module is complete, the names that it sees change from statement to statement.
+    top = program.frame(function.start.module)
+    when = None if top.finished else top.statement
     # With the types, since True == 1.
-    key = tuple((name, value, *(type(c[0]) for c in value.cases)) for name, value in given.items())
+    key = when, *((name, v, *(type(item) for item, _ in v.cases)) for name, v in given.items())
     if (result := function.results.get(key)) is None:
-        result = _run(program, function, given, depth)
-        # Until then, the names that it sees may still change.
-        if program.frame(function.start.module).finished:
-            function.results[key] = result
+        result = function.results[key] = _run(program, function, given, depth)
     if not result.basis.features:
         return UNKNOWN
     program.followed.add(function.node)
@@ -68,7 +90,8 @@ def follow_call(
 def _can_follow(function: Function) -> bool:
     node = function.node
     return (
-        not isinstance(node, ast.AsyncFunctionDef)
+        (isinstance(node, ast.Lambda) or node in function.start.module.returning)
+        and not isinstance(node, ast.AsyncFunctionDef)
         and node not in function.start.module.generators
         and (node.end_lineno or 0) - node.lineno < MAX_LINES
     )

@@ -76,7 +76,7 @@ def draft(folder: Path, paths: Sequence[Path] = ()) -> Draft:
         sources.files = [module for module in everything if _is_source(module, folder, paths)]
         variables, imports = switches.discover(sources)
     result = Draft(notes=sources.notes)
-    _add_variables(result, variables)
+    _add_variables(result, variables, sources)
     for dependency in extras.dependencies(sources, imports, extras.declared(folder)):
         name = result.add(dependency.name, {"modules": dependency.modules})
         result.missing += [name] * (not dependency.installed)
@@ -123,15 +123,13 @@ def _is_source(module: Module, folder: Path, paths: Sequence[Path]) -> bool:
     )
 
 
-def _add_variables(result: Draft, variables: Sequence[switches.Variable]) -> None:
+def _add_variables(result: Draft, variables: Sequence[switches.Variable], sources: Sources) -> None:
     result.left_out = {each.name: each.objection for each in variables if each.objection}
     chosen = [each for each in variables if not each.objection]
-    prefixes = [each.name.partition("_")[0] for each in variables]
     for variable in chosen:
         prefix, _, rest = variable.name.partition("_")
-        # APP_GIT is GIT, but NO_COLOR is not COLOR.
-        shared = rest[:1].isalpha() and prefixes.count(prefix) > 1
-        name = rest if shared and prefix not in ("NO", "DISABLE", "SKIP") else variable.name
+        # In the package app, APP_GIT is GIT.
+        name = rest if rest[:1].isalpha() and sources.owns(prefix.lower()) else variable.name
         first, second, *more = variable.texts
         keys: dict[str, Any]
         if more or first is not None or str(second).lower() not in switches.ON + switches.OFF:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pytest_cit.guards import operations
-from pytest_cit.guards.calling import PROPERTIES, follow_call
+from pytest_cit.guards.calling import PROPERTIES, define, follow_call
 from pytest_cit.guards.decisions import Decision, Operand, Test, chain
 from pytest_cit.guards.formulas import ALWAYS, Formula, both, shortened
 from pytest_cit.guards.frames import (
     Class,
-    Frame,
     Function,
     Instance,
     Member,
@@ -31,6 +30,7 @@ from pytest_cit.guards.values import (
     UNKNOWN,
     Outside,
     Table,
+    Thing,
     Trust,
     Truth,
     Value,
@@ -47,6 +47,7 @@ from pytest_cit.guards.values import (
 MAX_ITEMS = 100
 _UNKNOWN_TEST = Test(EITHER_WAY)
 _ENVIRON, _PRODUCT = Outside(ENVIRON), Outside(PRODUCT)
+_ENVIRON_VALUE = constant(_ENVIRON)
 
 
 def span(first: Any, last: Any = None) -> range:
@@ -136,32 +137,16 @@ class Evaluator(Reader):
                 self.inputs.passed_on(value)
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
-        """A function, whose body is scanned later, under the route to its definition."""
-        frame, signature = self.frame, node.args
+        signature = node.args
         positional = [*signature.posonlyargs, *signature.args]
         pairs = [
             *zip(reversed(positional), reversed(signature.defaults), strict=False),
             *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
         ]
         defaults = {parameter.arg: self.value(given) for parameter, given in pairs if given}
-        decorators = getattr(node, "decorator_list", [])
-        for decorator in decorators:
+        for decorator in getattr(node, "decorator_list", ()):
             self.value(decorator)
-        host = frame
-        while host.host:
-            host = host.host
-        host.exposed = True
-        outer = None if host.scope is host.module.tree else (host, dict(host.names))
-        start = Frame(frame.module, node, frame.route, outer=outer, parent=frame.parent)
-        names = frozenset(last_name(getattr(each, "func", each)) for each in decorators)
-        function = Function(node, start, defaults, names)
-        if not frame.depth:
-            # An initializer goes first: other methods read what it stores.
-            first = getattr(node, "name", "") == "__init__"
-            (self.program.functions.appendleft if first else self.program.functions.append)(
-                function
-            )
-        return function
+        return define(self.program, self.frame, node, defaults)
 
     def _opaque(self, node: ast.AST) -> Value:
         parts = [self.value(c) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)]
@@ -341,9 +326,11 @@ class Evaluator(Reader):
         starred = "" in keywords or any(isinstance(each, ast.Starred) for each in node.args)
         result = None if starred else self._result(node, function, receiver, positional, keywords)
         if result is None or result is UNKNOWN:
+            given = [receiver, *positional, *keywords.values()]
             if last_name(node.func) in ("setenv", "delenv") and positional:
                 self.setting(positional[0])
-            given = [receiver, *positional, *keywords.values()]
+            elif (starred or isinstance(function.only, Thing)) and _ENVIRON_VALUE in given:
+                self.setting(UNKNOWN)
             self.hand_over(given)
             return lost(given)
         return result

@@ -30,8 +30,8 @@ from pytest_cit.guards.values import (
     lost,
 )
 
-#: How many modules may wait for each other's names.
-MAX_IMPORT_DEPTH = 20
+#: How many modules and imported names may wait for one another.
+MAX_IMPORT_DEPTH = 40
 
 
 class Program:
@@ -55,6 +55,7 @@ class Program:
         #: Functions are scanned last, when the names that they see are complete.
         self.functions: deque[Function] = deque()
         self._frames: dict[Module, Frame] = {}
+        self._members: dict[tuple[Module, str], Value] = {}
         self._open: set[object] = set()
 
     def walk(self, frame: Frame) -> None:
@@ -71,7 +72,7 @@ class Program:
         """The top level of a module, which is scanned on first use."""
         if module not in self._frames:
             frame = Frame(module, module.tree)
-            if len(self._open) > 2 * MAX_IMPORT_DEPTH or not module.scopes:
+            if len(self._open) > MAX_IMPORT_DEPTH or not module.scopes:
                 return frame
             self._frames[module] = frame
             self._open.add(module)
@@ -144,7 +145,9 @@ class Program:
         return self.member(item.module, item.name) if isinstance(item, Member) else item
 
     def member(self, module: Module, name: str) -> Value:
-        submodule, key = self.sources.submodule(module, name), (module, name)
+        if known := self._members.get(key := (module, name)):
+            return known
+        submodule = self.sources.submodule(module, name)
         fallback = constant(submodule) if submodule else UNKNOWN
         if key in self._open or not module.scopes:
             return fallback
@@ -156,6 +159,8 @@ class Program:
             value = self.follow(self._global(top, name))
         finally:
             self._open.remove(key)
+        if not self._open:  # so nothing that it was made from is incomplete
+            self._members[key] = value
         return value if top.finished else value.on(DOUBTED)
 
     def attribute(self, value: Value, name: str) -> Value:

@@ -33,6 +33,8 @@ class Scan:
     decisions: list[Decision]
     #: What the scan could not follow.
     notes: list[Note]
+    #: Those of the notes that are about a whole file, which could not be read.
+    skipped: list[Note]
     #: Concrete features that the source never reads.
     unread: list[str]
     #: Features whose variables the source may set itself.
@@ -60,6 +62,7 @@ def scan(model: Model, paths: Sequence[Path], folder: Path) -> Scan:
         lines=sum(module.lines for module in sources.files),
         decisions=sorted(program.decisions, key=lambda decision: decision.place),
         notes=sorted(notes, key=lambda note: (note.place.source, note.place.line or 0)),
+        skipped=sources.notes,
         unread=[name for name in model.concrete if name not in program.read],
         written=frozenset(program.written),
     )

@@ -42,6 +42,8 @@ class Module(Thing):
     #: Those of them that it assigns, so that they can change at any call.
     volatile: set[str] = field(default_factory=set)
     generators: set[ast.AST] = field(default_factory=set)
+    #: The functions that have a ``return`` with a value.
+    returning: set[ast.AST] = field(default_factory=set)
     #: It uses ``globals()`` or ``exec``, so any of its names may change.
     dynamic: bool = False
 
@@ -102,7 +104,8 @@ class Sources:
             return self._located.get(
                 Path(os.path.normpath(importer.location.joinpath(*ups, *parts)))
             )
-        tops = () if parts[0] in sys.stdlib_module_names else self._named.get(parts[0], ())
+        first = name.partition(".")[0]
+        tops = () if first in sys.stdlib_module_names else self._named.get(first, ())
         found = [self._located.get(top.joinpath(*parts[1:])) for top in tops]
         modules = [module for module in found if module]
         modules = [module for module in modules if module.path] or modules
@@ -169,6 +172,8 @@ class Sources:
         elif kind is ast.Subscript:
             if type(node.ctx) is not ast.Load:
                 self.mutated.add(last_name(node.value))
+        elif kind is ast.Return:
+            module.returning.update([scope] if node.value else ())
         elif kind in (ast.Global, ast.Nonlocal):
             module.declared[scope].update(node.names)
         elif kind in (ast.Yield, ast.YieldFrom):
@@ -222,7 +227,7 @@ def _may_hold_source(folder: Path) -> bool:
 _SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
 _NOTABLE = _SCOPES | {
     *(ast.Attribute, ast.Call, ast.Subscript, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom),
-    *(ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping),
+    *(ast.Return, ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping),
 }
 _NO_NODES = {"ctx", "op", "ops", "attr", "name", "id", "type_comment", "annotation", "returns"}
 #: The fields to look into. The body of a scope has its own turn.

@@ -120,13 +120,21 @@ def _judge(name: str, seen: Sightings, operands: Sequence[Operand]) -> Variable:
         texts = [default or next((text for text in usual if text in words), None), *choices]
     elif named == words and (name in seen.handed_over or _HOLDS_DATA.fullmatch(name)):
         return Variable(name, objection="it holds a value; list some under 'values'")
-    elif flips := [text for group in others for text in group if text and text not in words]:
-        texts = [None, min(flips, key=lambda text: (ON + OFF).index(text.lower()))]
+    elif flips := [each for group in others if (each := _plainest(group))]:
+        # Some variables force a thing on or off, and otherwise leave it to the program.
+        both_ways = [text for text in flips if text in named]
+        texts = [None, *(both_ways if len(both_ways) > 1 else [_plainest(flips)])]
     else:
         return Variable(name, objection="no test of it was found")
     if name in os.environ and os.environ[name] not in texts:
         return Variable(name, objection="it is set here to a value of its own")
     return Variable(name, list(dict.fromkeys(texts)))
+
+
+def _plainest(texts: Sequence[str | None]) -> str | None:
+    """Of those that mean on or off, the one that people would write."""
+    words = [text for text in texts if text and text.lower() in ON + OFF]
+    return min(words, key=lambda text: (ON + OFF).index(text.lower()), default=None)
 
 
 def _alike(name: str, seen: Sightings, operands: Sequence[Operand]) -> Iterator[list[str | None]]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from pytest_cit.errors import plural
 from pytest_cit.guards import Findings, execution, scan, wording
 from pytest_cit.guards.findings import Branch
 from pytest_cit.model import Product
@@ -49,6 +50,9 @@ class Guarding(Extension):
         for title, entries in lists:
             lines += [f"{title}:", *(f"  {entry}" for entry in entries)]
         report.sections.append(Section("source guards", lines))
+        if skipped := findings.scan.skipped:
+            files = plural(len(skipped), "file")
+            report.notes.append(f"--cit-source left out {files}, starting with {skipped[0]}")
         if not findings.scan.decisions:
             report.notes.append(
                 "--cit-source found no test of a feature, so it added no goal; "
