@@ -7,13 +7,14 @@ from brute_force import (
     all_products,
     coverable,
     interactions,
+    make_model,
     random_condition,
     random_goal,
     random_model,
 )
 
 from pytest_cit.model import TRUE
-from pytest_cit.sampling import Goal, cover
+from pytest_cit.sampling import Goal, cover, measure
 
 EFFORT = 0.03
 
@@ -74,6 +75,31 @@ def test_kept_products_count_even_outside_within():
         keep = random.sample(products, min(len(products), random.randint(0, 3)))
         goals = [random_goal(random, model) for _ in range(random.randint(0, 3))]
         check(model, goals, keep, within=random.choice([TRUE, random_condition(random, model)]))
+
+
+def random_clauses(random, switches, count):
+    names = [f"p{number}" for number in range(switches)]
+    while True:
+        clauses = [
+            " or ".join(random.choice(["", "not "]) + name for name in random.sample(names, size))
+            for size in random.choices([2, 3, 3, 3, 4], k=count)
+        ]
+        model = make_model(dict.fromkeys(names), *clauses)
+        if model.space.possible():
+            return model
+
+
+def test_bounds_stay_sound_when_the_solver_has_time_to_raise_them():
+    for seed in range(15):
+        check(random_clauses(Random(f"proof {seed}"), 6, 7), [Goal(2)], effort=0.5)
+
+
+def test_edits_keep_products_valid_under_dense_constraints():
+    for seed in range(20):
+        model = random_clauses(Random(f"dense {seed}"), 25, 55)
+        products = cover(model, [Goal(2)], effort=0.2).products
+        assert all(p.holds(rule.condition) for p in products for rule in model.constraints)
+        assert not measure(model, Goal(2), products).missing(1)
 
 
 def most_distinct(choices, taken=frozenset()):
