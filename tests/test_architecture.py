@@ -13,7 +13,7 @@ PARTS = sorted(
 )
 #: A part may import itself, and the parts of the layers before its own.
 LAYERS = [
-    {"errors"},
+    {"errors", "memory"},
     {"files"},
     {"model"},
     {"formats", "sampling"},

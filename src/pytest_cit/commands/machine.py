@@ -19,7 +19,7 @@ from pytest_cit.commands import common
 from pytest_cit.errors import CitError, Place, did_you_mean, plural
 from pytest_cit.files import read_bytes
 from pytest_cit.machines import Machine
-from pytest_cit.machines.checking import Analysis, selector
+from pytest_cit.machines.checking import Analysis
 from pytest_cit.machines.comparing import compare, idle, trace
 from pytest_cit.machines.deriving import derive
 from pytest_cit.machines.drawing import mermaid
@@ -153,7 +153,7 @@ def _report(
         "products": [
             {
                 "id": product.id,
-                "condition": selector(product),
+                "condition": product.model.space.selector(product),
                 "features": dict(product),
                 "paths": counts[product.id],
                 "steps": steps[product.id],

@@ -39,7 +39,7 @@ def compare(family: Family, products: Sequence[Product], arguments: argparse.Nam
             for variant, own in zip(family.variants, family.products, strict=True)
             if (options := family.options_of(own)) and all(map(product.holds, options))
         ]
-        text = "default" if product == space.default else str(space.describe(product))
+        text = space.selector(product)
         composed = _score(family, text, arguments, *(str(v.path) for v in family.variants))
         paths = fitting or [family.variants[0].path]
         rows[text] = (

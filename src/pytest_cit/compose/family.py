@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from pytest_cit.compose.tree import Kind, Node, Piece, merge
 from pytest_cit.compose.writing import Writer
 from pytest_cit.errors import CitError, Place
 from pytest_cit.files import read_bytes
+from pytest_cit.memory import without_collections
 from pytest_cit.model import TRUE, Condition, Model, Product, Variant
 
 MAX_OPTIONS = 64
@@ -57,7 +57,7 @@ class Family:
         self.files: list[Node] = []
         self._shown = [_shown(variant.path) for variant in self.variants]
         self._are_folders = self.variants[0].path.is_dir()
-        with _without_garbage_collection():
+        with without_collections():
             keys: dict[str, str] = {}
             for number in range(len(self.variants)):
                 merge(self.files, list(self._read(number, keys)))
@@ -66,6 +66,7 @@ class Family:
             Inference(self.options, self.products).label(self.files)
             self._conflicts = conflicts.find(self.files)
             self._edits = hints.edits(self.nodes)
+            gc.freeze()  # later collections need not scan the trees either
 
     def options_of(self, product: Product) -> list[Condition]:
         return list(map(self.model.condition, self.model.space.departures(product)))
@@ -161,19 +162,6 @@ class Family:
     def _place(self, node: Node) -> Place:
         root = self._shown[next(iter(node.pieces))]
         return Place(f"{root}/{node.file.name}" if self._are_folders else root, node.piece.line)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Extraction makes millions of objects that stay; scanning them would take half its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_on:
-            gc.enable()
 
 
 def _names(variant: Variant) -> Sequence[str]:

@@ -15,7 +15,7 @@ from pytest_cit.machines.paths import Cover, overflow_error
 from pytest_cit.machines.reaching import Reach
 from pytest_cit.machines.rules import Rule
 from pytest_cit.machines.walking import path_id
-from pytest_cit.model import DEFAULT, FALSE, TRUE, Condition, Product, all_of, any_of, negate
+from pytest_cit.model import FALSE, TRUE, Condition, Product, all_of, any_of, negate
 
 Kind: TypeAlias = Literal[
     "unreachable-state", "unreachable-transition", "never-false", "dead-end", "conflict"
@@ -35,11 +35,6 @@ class Finding:
     def __str__(self) -> str:
         after = f", after {self.path}" if self.path else ""
         return f"{self.place}: {self.message} (product: {self.product}{after})"
-
-
-def selector(product: Product) -> str:
-    space = product.model.space
-    return str(space.describe(product)) if space.departures(product) else DEFAULT
 
 
 class Analysis:
@@ -81,7 +76,7 @@ class Analysis:
         product = space.nearest(all_of((self.within, condition)))
         if product is None:
             return self._nearest(TRUE)
-        return product, selector(product)
+        return product, product.model.space.selector(product)
 
     def _find_tree(self, product: Product) -> Tree:
         return self.graph.tree(self.graph.truth(product))

@@ -39,6 +39,7 @@ class Space:
         self._cnf = model.cnf()
         self._solver = Solver(self._cnf.variables, self._cnf.clauses)
         self._loaded = len(self._cnf.clauses)
+        self._descriptions: dict[bytes, Condition] = {}
 
     def _solve(self, conditions: Iterable[Condition], phases: Sequence[int] = ()) -> bool:
         assumptions = [self._cnf.literal(condition) for condition in conditions]
@@ -183,13 +184,25 @@ class Space:
 
     def describe(self, product: Product) -> Condition:
         """A short condition for which ``nearest`` gives this product, on any machine."""
+        if product.state in self._descriptions:
+            return self._descriptions[product.state]
         literals = self.departures(product)
         # Drop what the rest implies, such as a parent, or the member that a one_of gave up.
         for literal in sorted(literals, key=lambda literal: literal > 0):
             rest = [other for other in literals if other != literal]
             if not self._solver.solve([*rest, -literal]):
                 literals = rest
-        return all_of(map(self.model.condition, literals))
+        self._descriptions[product.state] = all_of(map(self.model.condition, literals))
+        return self._descriptions[product.state]
+
+    def selector(self, product: Product) -> str:
+        """What ``--cit-product`` takes to give this product on any machine."""
+        if product == self.default:
+            return DEFAULT
+        text = str(self.describe(product))
+        # An id wins over a feature of the same name.
+        is_id = text == DEFAULT or any(pinned.name == text for pinned in self.model.pinned)
+        return f"({text})" if is_id else text
 
     @cached_property
     def _texts(self) -> Mapping[int, str]:
