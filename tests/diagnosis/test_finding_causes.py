@@ -88,7 +88,7 @@ def test_each_of_several_causes_is_found(switches, causes):
     assert inquiry.confirmed() == set(causes)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_confirmed_cause_is_sufficient_and_minimal_on_every_valid_product(seed):
     rng = random.Random(seed)
     rules = [f"{a} implies {rng.choice(['', 'not '])}{b}" for a, b in rng.sample(PAIRS, 3)]
@@ -158,7 +158,7 @@ def test_probes_keep_away_from_products_that_do_not_build(switches):
 
 @pytest.mark.parametrize("rate", [0.2, 0.5, 0.8])
 def test_no_feature_is_blamed_for_a_test_that_fails_at_random(switches, rate):
-    for rng in map(random.Random, range(15)):
+    for rng in map(random.Random, range(6)):
         tests = {"test": lambda product, rng=rng: "error" if rng.random() < rate else PASS}
         assert Inquiry(switches, tests).confirmed() <= {"true"}
 

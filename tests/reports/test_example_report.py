@@ -16,7 +16,9 @@ PLANTED = {
 
 
 @pytest.fixture
-def example(pytester):
+def example(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest")  # slow to load in each job
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     shutil.copytree(EXAMPLE, pytester.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
     return pytester
 
