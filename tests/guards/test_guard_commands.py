@@ -166,6 +166,44 @@ def test_the_draft_runs(project, newcomer, command):
     assert result.parseoutcomes()["passed"] >= 3
 
 
+def test_the_draft_hides_nothing_that_a_conftest_a_package_or_django_needs(source, command):
+    (source.folder / "cit.yaml").unlink()
+    optional = ("yaml", "openpyxl", "et_xmlfile", "markdown_it")
+    attempts = (f"try: import {name}\nexcept ImportError: pass\n" for name in optional)
+    source.write("app/__init__.py", "".join(attempts))
+    source.write("app/text/__init__.py", "import markdown_it")
+    source.write("app/text/plain.py", "")
+    source.write("tests/conftest.py", "import yaml")
+    source.write("tests/settings.py", "INSTALLED_APPS = ['et_xmlfile.apps.Config', 'app']")
+    source.write("examples/settings.py", "INSTALLED_APPS = ['openpyxl']")
+    source.write("tests/test_plain.py", "import app.text.plain")
+    source.write("tests/sheets/conftest.py", "import openpyxl")
+    source.write("tests/sheets/test_sheets.py", "")
+    draft = command("init", "--format", "json")
+    assert sorted(draft["constraints"]) == ["ET_XMLFILE", "YAML"]
+    assert draft["tests"] == {
+        "tests/test_plain.py": ["MARKDOWN_IT"],
+        "tests/sheets/**": ["OPENPYXL"],
+    }
+    assert len(formats.load(source.folder / "cit.yaml").constraints) == 2
+
+
+def test_init_names_django_settings_but_drafts_none_since_nothing_would_apply_them(source, command):
+    source.write(
+        "app.py",
+        """
+        from django.conf import settings as conf
+        if not conf.USE_TZ and conf.TIME_ZONE == "UTC" and other.FLAG:
+            folded = getattr(conf, "APP_FOLD", False), getattr(conf, "APP_SIZE", 1)
+        """,
+    )
+    assert "settings:\n  APP_FOLD\n  USE_TZ\nTo vary" in command("init", "-o", "-", status=4)
+    source.write("more.py", "import os\nif os.getenv('GIT'): pass")
+    command("init", "-o", "new.yaml")
+    assert list(formats.load(source.folder / "new.yaml").features) == ["GIT"]
+    assert "#   USE_TZ" in (source.folder / "new.yaml").read_text()
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [("cit.yaml", "mine"), ("pyproject.toml", "[tool.pytest-cit]\nfeatures = ['A']")],

@@ -51,6 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"warning: {note}", file=sys.stderr)
     if not result.features:
         others = "".join(f"\n  {name}: {why}" for name, why in result.left_out.items())
+        if result.settings:
+            others += "".join(f"\n{line}" for line in result.django_advice())
         raise CitError(
             "found no environment switch, optional import or extra, so there is nothing to draft; "
             f"start a cit.yaml with a line such as features: [GIT, CACHE]{others}"
@@ -58,8 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not printing:
         write_text(target, result.text())
     if arguments.format == "json":
-        keys = ("features", "missing", "constraints", "tests", "left_out")
+        keys = ("features", "missing", "tests", "left_out", "settings")
         found = {key: getattr(result, key) for key in keys}
+        found["constraints"] = list(result.constraints)
         common.print_json({"format": 1, "path": None if printing else str(target), **found})
     elif printing:
         print(result.text(), end="")
@@ -82,4 +85,6 @@ def _print_summary(result: Draft, target: Path) -> None:
     print_wrapped(f"Wrote {target} with {features}: {', '.join(result.features)}")
     if result.missing:
         print_wrapped(f"Ruled out until their modules are installed: {', '.join(result.missing)}")
+    if result.settings:
+        print_wrapped(f"It says how to vary these Django settings: {', '.join(result.settings)}")
     print("Read it over, then run: pytest --cit-t=2")

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,12 +15,13 @@ from typing import Any
 from pytest_cit import formats
 from pytest_cit.errors import Place
 from pytest_cit.formats.writing import to_yaml
-from pytest_cit.guards import extras, suites, switches
+from pytest_cit.guards import django_settings, extras, suites, switches
 from pytest_cit.guards.decisions import Note
 from pytest_cit.guards.formulas import opposite
 from pytest_cit.guards.inputs import ModelInputs
-from pytest_cit.guards.scanning import interpret, without_collections
+from pytest_cit.guards.scanning import interpret
 from pytest_cit.guards.sources import Module, Sources
+from pytest_cit.memory import without_collections
 from pytest_cit.model import Model, names, quote
 
 #: At the top of a project, these hold nothing that its users run.
@@ -34,11 +35,13 @@ class Draft:
     features: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: Features whose modules are not installed.
     missing: list[str] = field(default_factory=list)
-    #: Against what the source refuses to start with.
-    constraints: list[str] = field(default_factory=list)
+    #: Against what the source or the tests cannot start with, each with its reason.
+    constraints: dict[str, str] = field(default_factory=dict)
     tests: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: Variables that were not made features, and why.
     left_out: dict[str, str] = field(default_factory=dict)
+    #: Django settings that act as switches. They are no features until something applies them.
+    settings: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
     def add(self, name: str, keys: dict[str, Any]) -> str:
@@ -51,8 +54,7 @@ class Draft:
     def text(self) -> str:
         parts = ["# A draft from the source. Remove what is no feature, and add constraints.\n"]
         parts.append(to_yaml({"features": self.features}))
-        rules = dict.fromkeys(self.constraints, "the source raises an error otherwise")
-        rules |= {
+        rules = self.constraints | {
             f"not {quote(name)}": "not installed; install it, and remove this"
             for name in self.missing
         }
@@ -65,7 +67,19 @@ class Draft:
         if self.left_out:
             parts.append("\n# The source also reads these variables:\n")
             parts += [f"#   {ascii(name)[1:-1]}: {why}\n" for name, why in self.left_out.items()]
+        if self.settings:
+            parts += ["\n", *(f"# {line}".rstrip() + "\n" for line in self.django_advice())]
         return "".join(parts)
+
+    def django_advice(self) -> list[str]:
+        return [
+            "The source tests these Django settings:",
+            *(f"  {ascii(name)[1:-1]}" for name in self.settings),
+            "To vary one, list it under 'features', and give pytest --ds a module such as:",
+            "  import pytest_cit",
+            "  from tests.settings import *",
+            "  globals().update(pytest_cit.current())",
+        ]
 
 
 def draft(folder: Path, paths: Sequence[Path] = ()) -> Draft:
@@ -85,10 +99,15 @@ def draft(folder: Path, paths: Sequence[Path] = ()) -> Draft:
             _add_required(result, module)
     for module in filter(suites.is_test_module, everything):
         _bind(result, sources, module)
+    _meet_needs(result, sources, everything)
+    result.settings = sorted(
+        {name for module in sources.files for name in django_settings.switches(module)}
+    )
     if result.features:
         model = formats.from_mapping({"features": result.features}, Place("the draft"), folder)
         with without_collections():
-            result.constraints = list(dict.fromkeys(_refusals(sources, model)))
+            refused = _refusals(sources, model)
+            result.constraints |= dict.fromkeys(refused, "the source raises an error otherwise")
     return result
 
 
@@ -156,16 +175,44 @@ def _add_required(result: Draft, module: Module) -> None:
             known += [value for value in typed if str(value) not in map(str, known)]
 
 
+def _providing(result: Draft, needed: Collection[str]) -> list[str]:
+    """The features without which one of these modules is hidden."""
+    return [
+        name
+        for name, keys in result.features.items()
+        # No product meets a need for what is not installed.
+        if name not in result.missing
+        for modules in [keys.get("modules", ())]
+        if any(f"{each}.".startswith(f"{wanted}.") for each in needed for wanted in modules)
+    ]
+
+
+def _meet_needs(result: Draft, sources: Sources, everything: Sequence[Module]) -> None:
+    """What a conftest imports binds its folder, and what every test needs stays on."""
+    tests = [module.location for module in filter(suites.is_test_module, everything)]
+    for module in everything:
+        always = set(django_settings.installed_apps(module))
+        if module.location.name == "conftest":
+            needed = suites.needed_modules(sources, module)
+            if all(test.is_relative_to(module.location.parent) for test in tests):
+                always |= needed
+            elif features := _providing(result, needed):
+                result.tests[str(PurePosixPath(module.path).with_name("**"))] += features
+        elif _NOT_SHIPPED.fullmatch(module.path) and not module.path.startswith("test"):
+            continue  # the settings of an example
+        for name in _providing(result, always):
+            result.constraints.setdefault(quote(name), f"{ascii(module.path)[1:-1]} needs it")
+
+
 def _bind(result: Draft, sources: Sources, module: Module) -> None:
-    needed = suites.needed_modules(sources, module)
-    named: dict[str, str] = {}
-    for name, keys in result.features.items():
-        if name in result.missing:
-            continue  # no product meets such a binding
-        modules = keys.get("modules", ())
-        if any(f"{each}.".startswith(f"{wanted}.") for each in needed for wanted in modules):
-            result.tests[module.path].append(name)
-        named |= {word.lower(): name for word in (name, *modules) if "values" not in keys}
+    if features := _providing(result, suites.needed_modules(sources, module)):
+        result.tests[module.path] += features
+    named = {
+        word.lower(): name
+        for name, keys in result.features.items()
+        if name not in result.missing and "values" not in keys
+        for word in (name, *keys.get("modules", ()))
+    }
     for node_id, marker in suites.markers(module.path, module.tree.body):
         if (feature := named.get(marker.lower())) and feature not in result.tests.get(node_id, ()):
             result.tests[node_id].append(feature)

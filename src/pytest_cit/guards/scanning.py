@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from pytest_cit.guards.reading import PRODUCT
 from pytest_cit.guards.sources import Sources, parameters
 from pytest_cit.guards.statements import walk
 from pytest_cit.guards.values import DOUBTED, Outside, Trust, constant
+from pytest_cit.memory import without_collections
 from pytest_cit.model import Model
 
 
@@ -87,15 +86,3 @@ def _fixtures(function: Function) -> Names:
     product = constant(Outside(PRODUCT))
     ours = by_pytest and "parametrize" not in function.decorators
     return {"product": product if ours else product.on(DOUBTED)}
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """The syntax trees all stay alive, so looking for garbage among them only takes time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

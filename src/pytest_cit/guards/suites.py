@@ -26,10 +26,13 @@ def needed_modules(sources: Sources, module: Module) -> set[str]:
         importer = pending.pop()
         for name, level in _plain_imports(importer.tree.body):
             names.add(sources.absolute(name, level, importer))
-            found = sources.find(name, level, importer)
-            if found and found not in seen:
-                seen.add(found)
-                pending.append(found)
+            parts = name.split(".")
+            # Importing a module runs the packages around it too.
+            for end in range(1, len(parts) + 1):
+                found = sources.find(".".join(parts[:end]), level, importer)
+                if found and found not in seen:
+                    seen.add(found)
+                    pending.append(found)
     return names
 
 
