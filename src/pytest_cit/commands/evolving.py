@@ -16,6 +16,11 @@ from pytest_cit.sampling import Goal
 from pytest_cit.sampling.evolving import evolve
 
 
+def add_products(parser: argparse.ArgumentParser) -> None:
+    kinds = "the JSON of `sample` or of a run, cit.lock, or a table in CSV or XLSX"
+    parser.add_argument("products", metavar="PRODUCTS", type=Path, help=kinds)
+
+
 def read_array(path: Path, model: Model | None, *, lenient: bool = False) -> list[tables.Row]:
     """The products of a table, a report or a lock."""
     if path.suffix.lower() == ".lock":

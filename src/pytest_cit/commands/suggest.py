@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import read_array
+from pytest_cit.commands.evolving import add_products, read_array
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, Place, plural
 from pytest_cit.formats import tables
@@ -20,12 +19,7 @@ from pytest_cit.sampling.weights import Scale
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
-    parser.add_argument(
-        "products",
-        metavar="PRODUCTS",
-        type=Path,
-        help="the JSON of `sample` or of a run, or a table in CSV or XLSX",
-    )
+    add_products(parser)
     common.add_strength(parser)
     parser.add_argument(
         "--changes",
