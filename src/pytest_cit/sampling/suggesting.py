@@ -206,7 +206,7 @@ class _Editor:
         scale, features = self._table.scale, len(self._literals)
         if scale.t < together:
             return 0
-        return 2 ** (together - 1) * scale.heaviest * comb(features - together, scale.t - together)
+        return (scale.heaviest << together - 1) * comb(features - together, scale.t - together)
 
     def _allowed(self, numbers: Sequence[int]) -> int:
         """The changes of which one is known to be needed beside these; -1 if none is."""
