@@ -83,3 +83,52 @@ def test_a_conflict_is_an_error_and_no_fault_of_the_product(project):
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     assert result.report["causes"] == result.report["matrix"] == []
     result.stdout.fnmatch_lines(["error of composition: conflict in make*v/a/helper.py:2*"])
+
+
+@pytest.mark.parametrize("options", [[], ["--import-mode=importlib"], ["-p", "xdist", "-n2"]])
+def test_a_composed_package_keeps_its_conftests_data_and_surroundings(project, options):
+    project.model(MODEL)
+    project.write("cases/one.txt", "")
+    test = """
+        from pathlib import Path
+        def pytest_generate_tests(metafunc):
+            here = Path(__file__).parent
+            found = [*here.glob("*.txt"), *(here.parents[2] / "cases").glob("*.txt")]
+            metafunc.parametrize("case", sorted(path.name for path in found))
+        class TestIt:
+            def test_it(self, case, request, product):
+                from . import helper
+                assert ("extra" in request.fixturenames) == product["a"]
+                assert Path(helper.__file__).with_name(".hidden").exists() == product["b"]
+    """
+    for name in ("base", "a", "b"):
+        project.write(f"v/{name}/sub/test_it.py", test)
+        for file in ("__init__.py", "sub/__init__.py", "sub/helper.py"):
+            project.write(f"v/{name}/{file}", f"'''Of {name}.'''")
+    project.write(
+        "v/a/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef extra(): ..."
+    )
+    project.write("v/b/sub/two.txt", "")
+    project.write("v/b/sub/.hidden", "")
+    if options:
+        project.run("--cit-product=a and b", *options).assert_outcomes(passed=2)
+    else:
+        project.cit("v/b/sub").assert_outcomes(passed=6)
+
+
+def test_a_test_that_would_miss_its_conftest_is_refused(project):
+    project.model(MODEL)
+    for name in ("base/helper.py", "a/conftest.py", "b/test_it.py"):
+        project.write(f"v/{name}", "def test_it(): pass")
+    result = project.run("--cit-product=a and b")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*test_it.py needs the conftest.py that only other variants*"])
+
+
+def test_variants_in_single_files_find_the_data_beside_them(project):
+    project.model("features: [a, b]\nvariants: {test_0.py: default, test_a.py: a, test_b.py: b}")
+    project.write("data.txt", "")
+    for name in "0ab":
+        test = f"def test_{name}(): assert Path(__file__).with_name('data.txt').exists()"
+        project.write(f"test_{name}.py", f"from pathlib import Path\n{test}")
+    project.run("--cit-product=a and b").assert_outcomes(passed=2)

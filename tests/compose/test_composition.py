@@ -240,3 +240,42 @@ def test_a_variant_comes_back_and_the_merged_suite_does_as_the_composed(family, 
             runs = [logged(s.files["test_it.py"], product, monkeypatch) for s in (merged, suite)]
             assert runs[0] == runs[1]
     assert bool(conflicts) == (not merged.files)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("def test_old():", "def test_new():"), ("with old():", "with new():")],
+)
+def test_an_edit_inside_a_block_that_another_variant_replaces_is_a_conflict(family, old, new):
+    body, more = "\n    one()\n    two()\n", "    assert three()\n"
+    variants = {"default": old + body, "a": new + body, "b": old + body + more}
+    assert "conflict" in compose(family(variants), "a and b")[1]
+    assert compose(family(variants), "a") == (new + body, [])
+    for repair in (new + body + more, new + body):
+        assert compose(family(variants | {"a and b": repair}), "a and b") == (repair, [])
+
+
+def test_clauses_that_do_not_compile_together_are_a_conflict(family):
+    start = "if x:\n    one()\n"
+    variants = {"default": start, "a": start + "else:\n    two()", "b": start + "elif y:\n    f()"}
+    assert "conflict" in compose(family(variants), "a and b")[1]
+
+
+def test_two_parametrizations_of_one_name_are_a_conflict_that_can_be_collected(family):
+    test = "@pytest.mark.parametrize('x', [{}])\ndef test_it(x): pass\n".format
+    variants = {"default": "def test_it(x): pass\n", "a": test(1), "b": test(2)}
+    text, hints = compose(family(variants), "a and b")
+    assert "conflict" in hints
+    assert text.count("@pytest.mark.parametrize") == 1
+
+
+def test_a_moved_import_is_moved_in_every_product_with_that_feature(family):
+    setup, rest = "x()\ny()\n", "import app\n"
+    variants = {"default": rest + setup, "a": setup + rest, "b": rest + setup + "z()\n"}
+    assert compose(family(variants), "a and b")[0] == setup + rest + "z()\n"
+    assert compose(family(variants), "b")[0] == variants["b"]
+
+
+def test_each_variant_may_have_its_own_docstring(family):
+    variants = {name: f'"""For {name}."""\n' for name in ("default", "a", "b")}
+    assert compose(family(variants), "a and b") == (variants["a"], ["missing"])

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.compose import Family, Suite
+from pytest_cit.compose import Family, Suite, mirroring
 from pytest_cit.errors import CitError, Place, plural
-from pytest_cit.files import read_bytes, write_bytes
+from pytest_cit.files import read_bytes
 from pytest_cit.model import DEFAULT, TRUE, Product
 
 
@@ -67,12 +67,11 @@ def _product(family: Family, text: str) -> Product:
 
 
 def _write(suite: Suite, folder: Path, force: bool) -> None:
-    files = {folder / name: data for name, data in suite.files.items()}
-    for path, data in files.items():
+    for name, data in suite.files.items():
+        path = folder / name
         if not force and path.exists() and read_bytes(path) != data:
             raise CitError("this file exists; nothing was written. Add --force", Place(str(path)))
-    for path, data in files.items():
-        write_bytes(path, data)
+    mirroring.write(suite, folder)
 
 
 def _print(suite: Suite, folder: Path | None) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
 from pytest_cit.compose.tree import Kind, Node
-from pytest_cit.model import TRUE, Condition, all_of, any_of, negate
+from pytest_cit.model import TRUE, Condition, Product, all_of, any_of, negate
 
 _LEAVING = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 
@@ -23,7 +23,14 @@ class Conflict:
     scope: Node
 
 
-def find(files: Sequence[Node]) -> list[Conflict]:
+def find(
+    files: Sequence[Node], products: Sequence[Product], purposes: Sequence[Condition]
+) -> list[Conflict]:
+    """For each variant, ``purposes`` has all the options that it was written for."""
+
+    def is_settled(replacement: Node, edit: Condition) -> Condition:
+        return any_of(purposes[n] for n in replacement.pieces if products[n].holds(edit))
+
     nodes = [node for file in files for node in file.walk()]
     found: dict[tuple[Node, ...], Conflict] = {}
     data = [node for node in files if node.kind is Kind.DATA]
@@ -32,7 +39,8 @@ def find(files: Sequence[Node]) -> list[Conflict]:
         for message, *pair in _clashes(children):
             when = all_of(node.presence for node in pair)
             found.setdefault(tuple(pair), Conflict(message, tuple(pair), when, pair[0].scope))
-    return [*found.values(), *_dropped(nodes)]
+    lost = (c for children in (files, *lists) for c in _lost_edits(children, is_settled))
+    return [*found.values(), *lost, *_dropped(nodes)]
 
 
 def _clashes(siblings: Sequence[Node]) -> Iterator[tuple[str, Node, Node]]:
@@ -65,6 +73,38 @@ def _clashes(siblings: Sequence[Node]) -> Iterator[tuple[str, Node, Node]]:
                 yield "two variants replace the same code", first, second
 
 
+def _lost_edits(
+    siblings: Sequence[Node], is_settled: Callable[[Node, Condition], Condition]
+) -> Iterator[Conflict]:
+    """One variant renames a definition or rewrites a header, and another edits what is below.
+
+    A block with a new header is a new node, so the edit would go with the old one.
+    """
+    blocks = {
+        node: [n for n in node.walk() if n.kind is Kind.STATEMENT]
+        for node in siblings
+        if node.condition != TRUE and node.lists
+    }
+    for old, statements in blocks.items():
+        edits = [n for n in old.walk() if n is not old and n.condition != TRUE]
+        first = next(iter(old.pieces))
+        keys = {node.key for node in statements if first in node.pieces}
+        for new in blocks if edits and keys else ():
+            if new.kind is not old.kind or new.shares_a_variant(old):
+                continue
+            copied = {node.key for node in new.walk()}
+            for edit in edits if 2 * len(keys & copied) >= len(keys) else ():
+                if (first in edit.pieces) != (edit.key in copied):
+                    continue
+                way = [edit, *edit.ancestors()]
+                there = all_of(node.condition for node in way[: way.index(old)])
+                made = negate(there) if first in edit.pieces else there
+                gone = all_of((new.presence, negate(old.condition)))
+                when = all_of((gone, made, negate(is_settled(new, made))))
+                message = "one variant replaces the block that another edits, so the edit is lost"
+                yield Conflict(message, (new, edit), when, new if new.is_function else new.scope)
+
+
 def _strangers(nodes: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
     return ((a, b) for a, b in combinations(nodes, 2) if not a.shares_a_variant(b))
 
@@ -81,6 +121,10 @@ def _assigned(node: Node) -> Iterator[str]:
             yield node.name
     elif node.name:
         yield node.name
+    elif node.kind is Kind.DECORATOR:
+        match node.piece.syntax[0]:
+            case ast.Call(ast.Attribute(attr="parametrize"), [ast.Constant(str(names)), *_]):
+                yield from names.replace(",", " ").split()
     elif node.kind is Kind.STATEMENT:
         statement = node.piece.syntax[0]
         if isinstance(statement, ast.Assign | ast.AnnAssign):

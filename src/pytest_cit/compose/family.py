@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gc
 import os
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,19 +15,23 @@ from pytest_cit.compose.hints import Finding, Hint
 from pytest_cit.compose.merging import MergedWriter
 from pytest_cit.compose.presence import Inference
 from pytest_cit.compose.tree import Kind, Node, Piece, merge
-from pytest_cit.compose.writing import Writer
+from pytest_cit.compose.writing import Writer, failure
 from pytest_cit.errors import CitError, Place
 from pytest_cit.files import read_bytes
 from pytest_cit.memory import without_collections
-from pytest_cit.model import TRUE, Condition, Model, Product, Variant
+from pytest_cit.model import TRUE, Condition, Model, Product, Variant, all_of
 
 MAX_OPTIONS = 64
+#: Hidden folders, and what editors and tools leave behind, are no part of a variant.
+_LITTER = re.compile(r"(^|/)(__pycache__/|\.[^/]*/|\.DS_Store$|\.coverage|\.#|\..*\.sw.$)|~$")
 
 
 @dataclass
 class Suite:
     #: By path, relative to a variant's folder.
     files: dict[str, bytes] = field(default_factory=dict)
+    #: For each file, its copy in the variant that is nearest the product.
+    sources: dict[str, Path] = field(default_factory=dict)
     #: For each line of each Python file, where it came from.
     origins: dict[str, list[Place]] = field(default_factory=dict)
     #: Conflicts first.
@@ -61,10 +67,12 @@ class Family:
             keys: dict[str, str] = {}
             for number in range(len(self.variants)):
                 merge(self.files, list(self._read(number, keys)))
+            self.names = {file.name for file in self.files}
             self.nodes = [node for file in self.files for node in file.walk()]
             self._refuse_twins()
             Inference(self.options, self.products).label(self.files)
-            self._conflicts = conflicts.find(self.files)
+            purposes = [all_of(self.options_of(product)) for product in self.products]
+            self._conflicts = conflicts.find(self.files, self.products, purposes)
             self._edits = hints.edits(self.nodes)
             gc.freeze()  # later collections need not scan the trees either
 
@@ -111,21 +119,38 @@ class Family:
         for conflict in self._conflicts:
             if product.holds(conflict.when):
                 suite.hints.append(self._hint(("conflict", conflict.message, conflict.nodes)))
-                failing.setdefault(conflict.scope, str(suite.hints[-1]))
+                clashing = [node for node in conflict.nodes[1:] if node.kind is Kind.DECORATOR]
+                for node in (conflict.scope, *clashing):
+                    failing.setdefault(node, str(suite.hints[-1]))
         suite.hints += map(
             self._hint, hints.missing(self.options_of(product), self.products, self._edits)
         )
         suite.hints += map(self._hint, hints.of_nodes(kept, product))
         is_kept = set(kept).__contains__
+        ordering = self._most_fitting(product)
         for file in filter(is_kept, self.files):
+            nearest = next(number for number in preferred if number in file.pieces)
+            suite.sources[file.name] = self.path(nearest, file.name)
             if file.kind is Kind.DATA:
-                suite.files.setdefault(file.name, file.detail)
+                suite.files[file.name] = file.detail
                 continue
-            writer = Writer(is_kept, preferred, failing)
-            suite.files[file.name] = writer.file(file).encode()
+            writer = Writer(is_kept, preferred, failing, ordering)
+            text = writer.file(file)
             sources = {number: str(self.path(number, file.name)) for number in file.pieces}
-            suite.origins[file.name] = [Place(sources[n], line) for n, line in writer.origins]
+            origins = [Place(sources[n], line) for n, line in writer.origins]
+            if product not in self.products and (error := _syntax_error(text)):
+                place = origins[min(error.lineno or 1, len(origins)) - 1]
+                message = f"the variants do not combine into Python: {error.msg}"
+                suite.hints.insert(0, Hint("conflict", message, file.name, places=(place,)))
+                text, origins = f"{failure(str(suite.hints[0]))}\n", [place]
+            suite.files[file.name], suite.origins[file.name] = text.encode(), origins
         return suite
+
+    def _most_fitting(self, product: Product) -> list[int]:
+        """The variants whose options the product has, less those that another goes beyond."""
+        own = dict(enumerate(map(set, map(self.options_of, self.products))))
+        fitting = [n for n, options in own.items() if all(map(product.holds, options))]
+        return [n for n in fitting if not any(own[n] < own[other] for other in fitting)]
 
     def merged(self) -> Suite:
         """One suite for all products. If any product has a conflict, only those are given."""
@@ -135,16 +160,19 @@ class Family:
                 message = f"{conflict.message}, with '{space.describe(product)}'"
                 suite.hints.append(self._hint(("conflict", message, conflict.nodes)))
         for file in () if suite.hints else self.files:
+            source = self.path(next(iter(file.pieces)), file.name)
             if file.name in suite.files:
-                place = Place(str(self.path(next(iter(file.pieces)), file.name)))
-                raise CitError(
-                    "one suite cannot hold the variants of this file; rename each", place
-                )
+                problem = "one suite cannot hold the variants of this file; rename each"
+                raise CitError(problem, Place(str(source)))
+            suite.sources[file.name] = source
             if file.kind is Kind.DATA:
                 suite.files[file.name] = file.detail
-            else:
-                text = MergedWriter(self.model, len(self.variants), file).file(file)
-                suite.files[file.name] = text.encode()
+                continue
+            text = MergedWriter(self.model, len(self.variants), file).file(file)
+            if error := _syntax_error(text):
+                problem = f"the variants do not merge into Python: {error.msg}"
+                raise CitError(f"{problem}; make them more alike", Place(str(source)))
+            suite.files[file.name] = text.encode()
         return suite
 
     def _hint(self, finding: Finding) -> Hint:
@@ -164,13 +192,19 @@ class Family:
         return Place(f"{root}/{node.file.name}" if self._are_folders else root, node.piece.line)
 
 
+def _syntax_error(text: str) -> SyntaxError | None:
+    """Clauses and declarations that are right in each variant may not go together."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, "composed", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None
+
+
 def _names(variant: Variant) -> Sequence[str]:
     paths = (path.relative_to(variant.path) for path in variant.path.rglob("*") if path.is_file())
-    return sorted(
-        path.as_posix()
-        for path in paths
-        if not any(part == "__pycache__" or part.startswith(".") for part in path.parts)
-    )
+    return sorted(name for name in map(Path.as_posix, paths) if not _LITTER.search(name))
 
 
 def _shown(path: Path) -> str:

@@ -22,20 +22,27 @@ def read(path: Path, name: str, variant: int, keys: dict[str, str]) -> Node:
     """``keys`` remembers the key of each statement's text, which most variants share."""
     source = read_text(path)
     try:
-        module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError) as error:
+        reader = _Reader(source, variant, keys)
+        body = reader.block(ast.parse(source).body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         place = Place(str(path), getattr(error, "lineno", None))
         raise CitError(
             f"this variant does not parse: {getattr(error, 'msg', error)}", place
         ) from None
-    reader = _Reader(source, variant, keys)
-    body = reader.block(module.body)
     tail = Piece(1, reader.lines[reader.unread :], (), "", ())
     return Node(Kind.FILE, name, {variant: tail}, {"body": body}, name)
 
 
 def _dump(*parts: object) -> str:
     return repr([ast.dump(part) if isinstance(part, ast.AST) else part for part in parts])
+
+
+def _is_prose(statement: ast.stmt) -> bool:
+    """A docstring with no doctest. Like a comment, it may be worded anew in each variant."""
+    match statement:
+        case ast.Expr(ast.Constant(str(text))):
+            return ">>>" not in text
+    return False
 
 
 def _is_code(line: str) -> bool:
@@ -76,7 +83,7 @@ class _Reader:
                 piece = self.simple(statement)
                 text = "\n".join(piece.text)
                 if text not in self.keys:
-                    self.keys[text] = ast.dump(statement)
+                    self.keys[text] = "prose" if _is_prose(statement) else ast.dump(statement)
                 nodes.append(Node(Kind.STATEMENT, self.keys[text], {self.variant: piece}))
         return nodes
 

@@ -23,11 +23,14 @@ class Writer:
         keeps: Callable[[Node], bool],
         preferred: Sequence[int],
         conflicts: Mapping[Node, str] | None = None,
+        ordering: Sequence[int] = (),
     ) -> None:
         self.keeps = keeps
         self.preferred = preferred
-        #: The scopes that must fail when they are run, and why.
+        #: The scopes that must fail when they are run, and the decorators to leave out, with why.
         self.conflicts = conflicts or {}
+        #: The variants whose moves of definitions and imports are followed.
+        self.ordering = ordering
         self.lines: list[str] = []
         #: For each line, its variant and its line there.
         self.origins: list[tuple[int, int]] = []
@@ -70,17 +73,26 @@ class Writer:
         self.text(variant, piece, indent)
 
     def body(self, node: Node, indent: str) -> None:
-        nodes = list(filter(self.keeps, node.lists["body"]))
+        nodes = self.ordered(list(filter(self.keeps, node.lists["body"])))
         if node in self.conflicts:
             opening = preamble(nodes)
             self.block(nodes[:opening], indent)
             nodes = nodes[opening:]
-            # pytest.fail passes through `except Exception`, and through pytest.raises.
-            call = f"__import__('pytest').fail({CONFLICT + self.conflicts[node]!r}, False)"
-            self.add(call, indent, node)
+            self.add(failure(self.conflicts[node]), indent, node)
         elif not nodes and node.parent:
             self.add("pass", indent, node)
         self.block(nodes, indent)
+
+    def ordered(self, nodes: list[Node]) -> list[Node]:
+        """A variant may move an import below what it needs, or a definition above its use."""
+        result = list(nodes)
+        for variant in self.ordering:
+            lines = {node: node.pieces[variant].line for node in nodes if variant in node.pieces}
+            own = sorted(lines, key=lines.__getitem__)
+            if own != list(lines):
+                moved = iter(own)
+                result = [next(moved) if node in lines else node for node in result]
+        return result
 
     def inner(self, node: Node, indent: str) -> str:
         """The indent of a node's body, in the step that its variant takes."""
@@ -125,8 +137,10 @@ class Writer:
         return self.add(ast.unparse(alone), indent, node)
 
     def definition(self, node: Node, indent: str) -> None:
+        # With a conflict the body fails, and decorators that clash must not forestall that.
         for decorator in filter(self.keeps, node.lists["decorators"]):
-            self.copy(*self.spelling(decorator), indent)
+            if decorator not in self.conflicts:
+                self.copy(*self.spelling(decorator), indent)
         parts = [*node.lists["signature"], *node.lists.get("parameters", ())]
         for variant in self.preferred:
             if variant in node.pieces and all(
@@ -148,6 +162,11 @@ class Writer:
             kept = {n.name: n for n in filter(self.keeps, node.lists["parameters"])}
             definition.args = _arguments(list(kept.values()))
         return ast.unparse(definition).strip().rpartition("\n")[0]
+
+
+def failure(conflict: str) -> str:
+    """A statement that fails through ``except Exception``, and through ``pytest.raises``."""
+    return f"__import__('pytest').fail({CONFLICT + conflict!r}, False)"
 
 
 def _arguments(parameters: Sequence[Node]) -> ast.arguments:
