@@ -4,8 +4,10 @@ from random import Random
 import pytest
 
 from pytest_cit import CitError, Machine, formats
+from pytest_cit.errors import Place
 from pytest_cit.machines import graph, reaching
-from pytest_cit.machines.checking import Analysis
+from pytest_cit.machines.checking import Analysis, goals_and_findings
+from pytest_cit.model import TRUE
 
 # Product 1 of Leydi Erazo's case study (2017), as rebuilt from its published sequences.
 PRODUCT_1 = """
@@ -201,3 +203,13 @@ def test_a_mistake_names_the_line_that_declared_it(given, message):
 def test_variables_need_a_short_list_of_plain_values(variables):
     with pytest.raises(CitError):
         Machine("S", variables=variables)
+
+
+def test_processes_share_the_checks_of_a_machine_only_while_it_is_the_same(tmp_path):
+    model = formats.from_mapping({"features": ["A", "B"]}, Place("model"), tmp_path)
+    for when, files in (("A", 1), ("A", 1), ("A and B", 2)):
+        machine = Machine("start", final=["end"])
+        machine.transition("start", "go", "end", when=when)
+        question = machine.graph(model), "transitions", TRUE
+        assert goals_and_findings(*question, tmp_path) == goals_and_findings(*question)
+        assert len(list(tmp_path.iterdir())) == files

@@ -29,7 +29,7 @@ ALLOWED = {
 
 
 def junit(report):
-    return ElementTree.fromstring(junit_report.render(report).encode())
+    return ElementTree.fromstring(junit_report.render(report))
 
 
 def markdown(report):
@@ -110,7 +110,7 @@ def test_without_diagnosis_the_pages_name_suspects(run):
 
 def test_csv_has_every_result_with_its_features_and_no_formula(full_report):
     report = full_report("=1+1")
-    rows = list(csv.DictReader(io.StringIO(csv_report.render(report), newline="")))
+    rows = list(csv.DictReader(io.StringIO(csv_report.render(report).decode(), newline="")))
     assert not [cell for row in rows for cell in (*row, *row.values()) if cell.startswith("=")]
     assert {(r["test"], r["product"]): r["result"] for r in rows if r["test"] and r["product"]} == {
         (name, id): outcome

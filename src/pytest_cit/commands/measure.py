@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import read_array
+from pytest_cit.commands.evolving import add_products, read_array
 from pytest_cit.commands.progress import Progress
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, plural
@@ -36,12 +35,7 @@ class _Findings:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
-    parser.add_argument(
-        "products",
-        metavar="PRODUCTS",
-        type=Path,
-        help="the JSON of `sample` or of a run, cit.lock, or a table in CSV or XLSX",
-    )
+    add_products(parser)
     common.add_strength(parser)
     parser.add_argument(
         "--limit",

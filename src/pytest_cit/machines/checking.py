@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import combinations
+from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pytest_cit.errors import Place
+from pytest_cit.errors import CitError, Place
+from pytest_cit.files import write_text
 from pytest_cit.machines.graph import ALWAYS, Graph, Tree, way_back
 from pytest_cit.machines.paths import Cover, overflow_error
 from pytest_cit.machines.reaching import Reach
@@ -35,6 +38,23 @@ class Finding:
     def __str__(self) -> str:
         after = f", after {self.path}" if self.path else ""
         return f"{self.place}: {self.message} (product: {self.product}{after})"
+
+
+def goals_and_findings(
+    graph: Graph, cover: Cover, within: Condition, shared: Path | None = None
+) -> list[list[str]]:
+    """Both as text. The first process of a run leaves them in ``shared``, for the others."""
+    path = shared and shared / f"machine-{graph.digest(cover, str(within))}.json"
+    if path and path.exists():
+        return list(json.loads(path.read_bytes()))
+    analysis = Analysis(graph, cover, within)
+    if not analysis.reachable:
+        raise CitError(f"{analysis.nobody} has a transition from {graph.machine.initial}")
+    goals = [str(all_of((within, goal))) for goal in analysis.goals]
+    answer = [goals, list(map(str, analysis.findings))]
+    if path:
+        write_text(path, json.dumps(answer))
+    return answer
 
 
 class Analysis:

@@ -7,6 +7,7 @@ at a node. So a product's machine is the part of the graph whose conditions it m
 
 from __future__ import annotations
 
+import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -138,6 +139,18 @@ class Graph:
             for edge in edges:
                 entries[edge.target].append(edge)
         return entries
+
+    def digest(self, *question: str) -> str:
+        """The same in two processes only if the checks and goals of the graph would be."""
+        machine = self.machine
+        facts = (
+            question,
+            (machine.states, sorted(machine.final), self.nodes, list(map(str, self.conditions))),
+            [(str(r), str(r.when), r.label, r.transition.place, bool(r.deeds)) for r in self.rules],
+            [[(e.rule.number, e.target, e.condition) for e in edges] for edges in self.edges],
+            [(rule.number, str(when), nodes) for (rule, when, _), nodes in self.overflows.items()],
+        )
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
     def truth(self, product: Product) -> Truth:
         return tuple(map(product.holds, self.conditions))

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_cit.errors import CitError, Place
-from pytest_cit.files import write_text
+from pytest_cit.files import write_bytes, write_text
 
 if TYPE_CHECKING:
     from pytest_cit.reports.results import Report
 
 __all__ = ["check_path", "write"]
 
-#: For each file ending, the module whose ``render(report)`` gives the file's text.
+#: For each file ending, the module whose ``render(report)`` gives its text, or its bytes if large.
 _RENDERERS = {
     ".json": "json_report",
     ".html": "html_report",
@@ -45,4 +45,5 @@ def write(report: Report, path: Path) -> None:
     """Write the report, atomically, in the format that the path's ending names."""
     check_path(path)
     renderer = import_module(f"{__name__}.{_RENDERERS[path.suffix.lower()]}")
-    write_text(path, renderer.render(report))
+    content = renderer.render(report)
+    (write_text if isinstance(content, str) else write_bytes)(path, content)

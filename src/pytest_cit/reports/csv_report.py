@@ -16,7 +16,7 @@ _COLUMNS = ("product", "test", "requires", "result", "seconds", "message", "wher
 MOST_FEATURE_CELLS = 10_000_000
 
 
-def render(report: Report) -> str:
+def render(report: Report) -> bytes:
     text = cache(lambda text: guard(printable(text)))
 
     def why(failure: Failure | None) -> tuple[str, str]:
@@ -26,7 +26,7 @@ def render(report: Report) -> str:
     rows = len(report.products) + sum(len(test.results) for test in report.tests.values())
     if rows * len(features) > MOST_FEATURE_CELLS:
         features = []
-    output = io.StringIO()
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", newline="")
     write = csv.writer(output).writerow
     write(
         [*_COLUMNS, *(f"feature {name}" if name in _COLUMNS else text(name) for name in features)]
@@ -43,4 +43,4 @@ def render(report: Report) -> str:
         write(
             ["", text(name), "", "not-run", "", "ran on no product", "", "", *[""] * len(features)]
         )
-    return output.getvalue()
+    return output.detach().getvalue()

@@ -64,15 +64,18 @@ class _Suite:
         return "\n".join([start, *self.cases, "</testsuite>"])
 
 
-def render(report: Report) -> str:
-    texts, counts, cases = [], Counter[str](), 0
+def render(report: Report) -> bytearray:
+    """Encoded suite by suite, so that hundreds of megabytes are not held twice."""
+    data, counts, cases = bytearray(), Counter[str](), 0
     for suite in _suites(report):
-        texts.append(suite.text())
+        data += f"\n{suite.text()}".encode(errors="backslashreplace")
         counts += suite.counts
         cases += len(suite.cases)
     totals = _totals(cases, counts, sum(product.seconds for product in report.products))
     start = f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="pytest-cit" {totals}>'
-    return "\n".join([start, *texts, "</testsuites>\n"])
+    data[:0] = start.encode()
+    data += b"\n</testsuites>\n"
+    return data
 
 
 def _suites(report: Report) -> Iterator[_Suite]:
