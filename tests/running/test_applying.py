@@ -187,11 +187,35 @@ def test_arguments_apply_while_their_feature_is_on(project):
     project.run("--cit-product=B").assert_outcomes(passed=1)
 
 
-def test_a_variable_that_the_interpreter_reads_takes_effect(project):
-    project.model("features: {DEV: {env: PYTHONDEVMODE}}")
-    project.tests("import sys\ndef test_it(product): assert sys.flags.dev_mode == product['DEV']")
-    project.cit().assert_outcomes(passed=2)
+def test_a_variable_that_the_interpreter_reads_takes_effect(project, monkeypatch):
+    project.model("features: {DEV: {env: {PYTHONDEVMODE: '1', PYTHONPATH: extra}}}")
+    project.write("extra/addon.py", "")
+    project.tests("""
+        import importlib.util, sys
+        def test_it(product):
+            assert sys.flags.dev_mode == bool(importlib.util.find_spec("addon")) == product["DEV"]
+    """)
     project.run("--cit-product=DEV").assert_outcomes(passed=1)
+    monkeypatch.setenv("PYTHONDEVMODE", "1")
+    project.cit().assert_outcomes(passed=2)
+
+
+def test_a_plugin_that_imports_the_project_sees_the_product(project):
+    project.model(SWITCH)
+    project.write("app.py", "import os; A = 'APP_A' in os.environ")
+    project.tests("def test_it(pytestconfig): assert pytestconfig.pluginmanager.getplugin('app').A")
+    code = "import pytest; pytest.main(['--cit-product=A'], plugins=['app'])"
+    project.pytester.run(sys.executable, "-c", code).assert_outcomes(passed=1)
+
+
+def test_a_plugin_object_that_cannot_reach_the_jobs_is_refused(project, capsys):
+    class Plugin:
+        def pytest_cit_setup_product(self): ...
+
+    project.model(SWITCH)
+    result = project.pytester.inline_run("--cit-t=2", plugins=[Plugin()])
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "pytest_cit_setup_product of a plugin" in capsys.readouterr().err
 
 
 def test_a_sitecustomize_sees_the_product(project, monkeypatch):

@@ -1,5 +1,6 @@
 """A product that breaks is a result of that product, and no broken run is green."""
 
+import json
 import os
 import signal
 import subprocess
@@ -105,6 +106,46 @@ def test_no_way_of_ending_early_is_green(project, conftest, body):
     assert statuses(result)[1] in ("failed", "build-failed")
 
 
+def test_a_shard_that_a_plugin_keeps_from_running_is_not_green(project):
+    project.model(SWITCH)
+    project.tests("def test_it(): pass")
+    hook = "@pytest.hookimpl(tryfirst=True)\ndef pytest_runtestloop(): return True"
+    project.write("conftest.py", f"import pytest\n{hook}")
+    result = project.cit("--cit-shard=1/1")
+    assert result.ret == result.report["exit_status"] == pytest.ExitCode.TESTS_FAILED
+
+
+def test_an_interrupted_product_is_not_reported_as_passed(project):
+    project.model(SWITCH)
+    project.tests("def test_a(): pass\ndef test_b(): raise KeyboardInterrupt")
+    project.run("--cit-report=report.json")
+    report = json.loads((project.path / "report.json").read_text())
+    assert (report["exit_status"], report["coverage"]["covered"]) == (2, 0)
+
+
+def test_a_collection_that_hangs_is_a_result_of_its_product(project):
+    project.model(SWITCH)
+    project.tests("import time; time.sleep(60 * ('APP_A' in os.environ))\ndef test_it(): pass")
+    result = project.cit("--cit-timeout=3")
+    assert statuses(result) == ["passed", "build-failed"]
+    result.stdout.fnmatch_lines(["*made no progress for 3 seconds*", "*test_it.py*line 2*"])
+
+
+def test_a_failure_met_while_looking_for_bindings_is_reported(project):
+    project.model("features: [A, B]")
+    project.tests("def test_it(): pass")
+    bound = """
+        pytestmark = pytest.mark.requires_feature("A")
+        with open("seen", "a") as log: print(pytest_cit.current().id, file=log)
+        with open("seen") as log: assert log.readline().strip() != pytest_cit.current().id
+        def test_it(): pass
+    """
+    project.tests(bound, "test_bound.py")
+    result = project.cit(t=1)
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    assert result.report["tests"]["test_bound.py"]["results"] == {project.lines("seen")[0]: "error"}
+
+
 def test_a_product_that_crashes_in_every_test_is_given_up(project):
     project.model("features: {A: {mandatory: true}}")
     project.tests("@pytest.mark.parametrize('n', range(50))\ndef test_it(n): os._exit(1)")
@@ -126,8 +167,18 @@ def wait_for(condition):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_to_the_controller_leaves_no_process(project, name):
+@pytest.mark.parametrize(
+    ("victims", "name"),
+    [
+        ("controller", "SIGINT"),
+        ("controller", "SIGTERM"),
+        ("controller", "SIGKILL"),
+        ("launcher", "SIGKILL"),
+        ("launcher and controller", "SIGKILL"),
+    ],
+)
+def test_a_signal_leaves_no_process(project, monkeypatch, victims, name):
+    monkeypatch.setenv("TMPDIR", str(project.path))
     project.model(SWITCH)
     project.tests("""
         import pathlib, subprocess, time
@@ -135,16 +186,51 @@ def test_a_signal_to_the_controller_leaves_no_process(project, name):
         def test_slow(product):
             if product["A"]:
                 helper = subprocess.Popen("trap '' INT; exec sleep 100", shell=True)
-                pathlib.Path("pids").write_text(f"{os.getppid()}\\n{os.getpid()}\\n{helper.pid}")
-                time.sleep(100)
+                parent = os.getppid()
+                pathlib.Path("pids").write_text(f"{parent}\\n{os.getpid()}\\n{helper.pid}")
+                while os.getppid() == parent: time.sleep(0.02)
+        def test_next(product): time.sleep(100 * product["A"])
     """)
     command = [sys.executable, "-m", "pytest", "--cit-t=2", "--cit-report=report.json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as controller:
         wait_for(lambda: len(project.lines("pids")) == 3)
-        controller.send_signal(getattr(signal, name))
+        pids = {"launcher": int(project.lines("pids")[0]), "controller": controller.pid}
+        controller.send_signal(signal.SIGSTOP)  # so that all are hit at once
+        for victim in victims.split(" and "):
+            os.kill(pids[victim], getattr(signal, name))
+        controller.send_signal(signal.SIGCONT)
         output = controller.communicate(timeout=60)[0]
     wait_for(lambda: not any(map(is_alive, project.lines("pids"))))
-    if name != "SIGKILL":
+    if name != "SIGKILL" or victims == "launcher":
         assert controller.returncode == pytest.ExitCode.INTERRUPTED
-        assert "3 passed" in output
+        assert "4 passed" in output
         assert (project.path / "report.json").exists()
+
+
+def test_a_job_that_cannot_be_written_stops_the_run_without_a_traceback(project):
+    project.model("features: {DB: [a, b, c]}")
+    project.write(
+        "conftest.py",
+        """
+        import errno, pathlib
+        def full(*args): raise OSError(errno.ENOSPC, "No space left on device")
+        def pytest_runtest_logfinish(): pathlib.Path.touch = full
+        """,
+    )
+    project.tests("def test_it(): pass")
+    result = project.cit()
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    assert statuses(result) == ["passed", "not-run", "not-run"]
+    result.stdout.fnmatch_lines(["*Interrupted: cannot start a job*No space left*"])
+
+
+def test_jobs_can_be_new_interpreters_as_on_windows(project):
+    project.model(SWITCH)
+    project.write("nofork.py", "import os; vars(os).pop('fork', None)")
+    project.tests("""
+        def test_fatal(product):
+            if product["A"]: os._exit(0)
+        def test_after(product): assert product["A"] == ("APP_A" in os.environ)
+    """)
+    command = [sys.executable, "-m", "pytest", "--cit-t=2", "--cit-probes=0", "-pnofork"]
+    project.pytester.run(*command, "--cit-jobs=2").assert_outcomes(passed=3, failed=1)

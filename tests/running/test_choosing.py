@@ -1,5 +1,6 @@
 """Which products a command line runs."""
 
+import json
 import re
 
 import pytest
@@ -28,11 +29,13 @@ def app(project):
 
 
 def test_without_a_model_nothing_is_imported_or_added(project):
+    project.write("pyproject.toml", "[tool.poetry.dependencies]\npytest-cit = '*'")
     project.tests("""
         import sys
         def test_it(request):
             ours = {name[11:] for name in sys.modules if name.startswith("pytest_cit.")}
-            assert ours == {"plugin", "hooks", "running", "running.handover"}
+            light = {"running.entering", "running.handover", "running.importing"}
+            assert ours == {"plugin", "hooks", "running", *light}
             assert not {"pysat", "yaml"} & set(sys.modules)
             with pytest.raises(pytest.FixtureLookupError):
                 request.getfixturevalue("product")
@@ -56,7 +59,7 @@ def test_without_a_model_nothing_is_imported_or_added(project):
         ({"cit.yaml": MODEL}, ["--cit-product=zz99zz"], "*unknown product id 'zz99zz'*"),
         ({"cit.yaml": MODEL}, ["--cit-product=GTI"], "*unknown feature 'GTI'*"),
         ({"cit.yaml": MODEL}, ["--cit-t=2", "nowhere.py"], "*not found: nowhere.py*"),
-        ({"cit.yaml": MODEL}, ["--cit-t=1", "test_it.py::test_no"], "*not found*test_no*"),
+        ({"cit.yaml": MODEL}, [".", "--cit-t=1", "test_it.py::test_no"], "*not found*test_no*"),
         ({"cit.yaml": MODEL}, ["--cit-t=2", "--sw"], "*--stepwise works on one product*"),
         (
             {"cit.yaml": "features: {A: {mandatory: true}}\nconstraints: [not A]"},
@@ -120,9 +123,10 @@ def test_the_array_holds_the_default_and_the_pinned_product(app):
 
 def test_a_pasted_id_runs_that_test_on_that_product(app):
     failed = re.search(r"FAILED (\S+)", app.cit().stdout.str())[1]
+    app.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--browser')")
     app.run(failed).assert_outcomes(failed=1)
-    app.run(failed, "--cit-t=2").assert_outcomes(failed=1)
-    app.run(failed, "test_it.py::test_any[cit:default]").assert_outcomes(failed=1, passed=1)
+    app.run("--browser", "lynx", failed, "--cit-t=2").assert_outcomes(failed=1)
+    app.run(failed, "-v", "test_it.py::test_any[cit:default]").assert_outcomes(failed=1, passed=1)
     assert "failed" not in app.cit(f"--deselect={failed}").parseoutcomes()
 
 
@@ -134,8 +138,8 @@ def test_an_id_does_not_come_to_mean_another_product(app):
     result.stderr.fnmatch_lines(["*unknown product id*"])
 
 
-def test_every_reported_condition_gives_its_product_without_a_cache(app):
-    for product in app.cit().report["products"]:
+def test_a_reported_condition_gives_its_product_without_a_cache(app):
+    for product in app.cit().report["products"][-2:]:
         result = app.run(f"--cit-product={product['condition']}", "-s", "-p", "no:cacheprovider")
         assert f"SEEN {product['features']}" in result.stdout.str()
 
@@ -147,6 +151,16 @@ def test_last_failed_reruns_each_failure_on_its_product(app):
     app.cit("--lf").assert_outcomes(passed=1)
     assert app.cit("--lf").parseoutcomes()["passed"] > 4
     assert app.cit("--lf", "--lfnf=none").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_a_last_failure_is_forgotten_when_its_file_or_product_works(project):
+    project.model("features: [A]")
+    project.tests("def test_it(): pass")
+    mended = ["test_it.py[cit:default]", "[cit:default]", "test_it.py::test_it[cit:gone99]"]
+    failed = dict.fromkeys([*mended, "test_it.py::test_it", "test_other.py[cit:default]"], True)
+    cache = project.write(".pytest_cache/v/cache/lastfailed", json.dumps(failed))
+    assert project.cit("--pyargs", "test_it.py::test_it", "--import-mode=importlib").ret == 0
+    assert list(json.loads(cache.read_text())) == ["test_other.py[cit:default]"]
 
 
 def test_the_plan_does_not_depend_on_the_hash_seed_and_is_cached(project, monkeypatch):

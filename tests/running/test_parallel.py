@@ -28,7 +28,9 @@ def app(project):
 
 def test_side_by_side_gives_the_same_results_in_the_same_order(app):
     def story(*args):
-        return re.findall(r"^test_it.py::\S+ [A-Z]+", app.cit("-v", *args).stdout.str(), re.M)
+        return re.findall(
+            r"^test_it.py::\S+ [A-Z]+", app.cit("-v", "--cache-clear", *args).stdout.str(), re.M
+        )
 
     alone = story()
     assert len(alone) == 10
@@ -44,19 +46,28 @@ def test_products_do_overlap_and_the_longest_starts_first(project):
         def test_it():
             while pathlib.Path("starts").read_text().count("\\n") < 2: time.sleep(0.01)
     """)
-    ids = [p["id"] for p in project.cit("--cit-jobs=2", "--cit-timeout=60").report["products"]]
-    last = project.cit("--cit-jobs=2").report["products"][-1]
-    seconds = dict.fromkeys(ids, 1) | {last["id"]: 100}
+    *others, last = project.cit("--cit-jobs=2", "--cit-timeout=60").report["products"]
+    seconds = {product["id"]: 1 for product in others} | {last["id"]: 100}
     project.write(".pytest_cache/v/cit/seconds", json.dumps(seconds))
     (project.path / "starts").unlink()
     project.cit("--cit-jobs=2").assert_outcomes(passed=4)
     assert project.lines("starts")[1] == last["features"]["DB"]
 
 
-def test_builds_that_share_a_folder_do_not_run_side_by_side(project):
-    project.model(f"{MODEL}\nbuild: echo")
-    project.tests("def test_it(): pass")
-    project.cit("--cit-jobs=2", t=1).stdout.fnmatch_lines(["cit: products run one at a time*"])
+@pytest.mark.skipif(os.name != "posix", reason="the build is a POSIX command")
+def test_builds_that_share_a_folder_take_turns_even_between_sessions(project):
+    project.model(f"{MODEL}\nbuild: echo $APP_A > built")
+    project.tests("""
+        import pathlib, time
+        def test_it(product):
+            time.sleep(0.3)
+            assert bool(pathlib.Path("built").read_text().strip()) == product["A"]
+    """)
+    command = [sys.executable, "-m", "pytest", "--cit-t=1", "--cit-jobs=2"]
+    sessions = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    outputs = [session.communicate(timeout=120)[0] for session in sessions]
+    assert [session.returncode for session in sessions] == [0, 0]
+    assert "cit: products run one at a time" in outputs[0]
 
 
 def test_shards_share_one_plan_and_split_it(app):
@@ -76,6 +87,13 @@ def test_the_github_list_is_all_that_is_printed(app):
     assert result.ret == 0
     assert [job["shard"] for job in jobs] == ["1/4", "2/4", "3/4", "4/4"]
     assert jobs[0]["product"] == "default"
+
+
+def test_no_plan_is_listed_if_collection_failed(app):
+    app.write("test_broken.py", "import missing")
+    result = app.run("--cit-list=github")
+    assert (result.ret, result.outlines) == (pytest.ExitCode.INTERRUPTED, [])
+    result.stderr.fnmatch_lines(["E*No module named 'missing'"])
 
 
 @pytest.fixture

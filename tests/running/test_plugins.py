@@ -1,5 +1,6 @@
 """With the plugins that people have, and under coverage.py."""
 
+import json
 import re
 import sys
 
@@ -97,9 +98,14 @@ def test_no_value_of_the_environment_gets_into_a_report(project, monkeypatch):
         def test_long(): assert os.environ["LONG_KEY"] == "x"
         def test_all(): os.environ["MISSING"]
         def test_one(): raise ValueError(os.environ["AAA_TOKEN"], os.environ["DEPLOY_URL"])
+        @pytest.mark.parametrize("url", [os.environ["DEPLOY_URL"], "other"])
+        def test_id(url): assert url == "other"
     """)
-    for args in ([], ["-vv", "--showlocals"]):
-        project.cit(*args, t=1).assert_outcomes(failed=8)
+    for args in (["-vv", "--showlocals"], []):
+        project.cit(*args, t=1).assert_outcomes(failed=10, passed=2)
         text = (project.path / "report.json").read_text()
         assert "${DEPLOY_URL}" in text
         assert not re.search("hunter2|swordfish|'7351'|opening|closing", text)
+    pasted = "test_it.py::test_id[${env:DEPLOY_URL}]"
+    assert pasted in json.loads(text)["tests"]
+    project.run(pasted).assert_outcomes(failed=1)

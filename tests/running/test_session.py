@@ -24,8 +24,8 @@ def app(project):
     return project
 
 
-def test_outcomes_tracebacks_and_summary(app):
-    result = app.cit("-rA")
+def test_outcomes_tracebacks_summary_and_junit(app):
+    result = app.cit("-rA", "--junitxml=junit.xml")
     result.assert_outcomes(passed=3, failed=1, skipped=2, xfailed=2)
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     result.stdout.fnmatch_lines(
@@ -41,6 +41,9 @@ def test_outcomes_tracebacks_and_summary(app):
     assert {"binding": "", "feature": "A", "value": True, "failed": 1}.items() <= next(
         cell for cell in result.report["matrix"] if cell["value"]
     ).items()
+    cases = list(ElementTree.parse(app.path / "junit.xml").iter("testcase"))
+    assert len({case.get("name") for case in cases}) == 8
+    assert sum(case.find("failure") is not None for case in cases) == 1
 
 
 def test_progress_never_runs_backwards_and_ends_at_100(project):
@@ -56,8 +59,7 @@ def test_progress_never_runs_backwards_and_ends_at_100(project):
 
 
 def test_k_and_m_select_and_count(app):
-    app.cit("-k", "one").assert_outcomes(passed=2, deselected=6)
-    app.cit("-m", "xfail", "-q").assert_outcomes(xfailed=2, deselected=6)
+    app.cit("-k", "one or four", "-m", "xfail", "-q").assert_outcomes(xfailed=2, deselected=6)
     assert app.cit("-k", "nothing").ret == pytest.ExitCode.NO_TESTS_COLLECTED
 
 
@@ -115,13 +117,6 @@ def test_quitting_pdb_ends_the_whole_run(project):
     result.assert_outcomes(failed=1)
 
 
-def test_junit_has_every_run_of_every_test(app):
-    app.cit("--junitxml=junit.xml")
-    cases = list(ElementTree.parse(app.path / "junit.xml").iter("testcase"))
-    assert len({case.get("name") for case in cases}) == 8
-    assert sum(case.find("failure") is not None for case in cases) == 1
-
-
 def test_a_reporting_conftest_hears_each_result_once(app):
     app.write(
         "conftest.py",
@@ -136,17 +131,46 @@ def test_a_reporting_conftest_hears_each_result_once(app):
     assert len(app.lines("heard")) == len(set(app.lines("heard"))) == 8
 
 
-def test_products_keep_their_temporary_folders_apart(project):
-    project.model(SWITCH)
-    project.tests("def test_it(tmp_path): (tmp_path / 'kept').touch()")
-    project.cit("--basetemp=base").assert_outcomes(passed=2)
+def test_products_keep_their_temporary_folders_and_share_the_log_file(project):
+    project.model(f"{SWITCH}\nproducts: {{with.a: A}}")
+    project.tests("""
+        import logging
+        def test_it(tmp_path, product):
+            (tmp_path / "kept").touch()
+            logging.error(product.id)
+    """)
+    project.cit("--basetemp=base", "--log-file=log").assert_outcomes(passed=2)
     assert len({path.resolve() for path in project.path.glob("base/**/kept")}) == 2
+    assert len(project.lines("log")) == 2 or pytest.version_tuple < (8, 1)
 
 
-def test_properties_that_json_lacks_do_no_harm(project):
+def test_properties_reach_junit_even_those_that_json_lacks(project):
     project.model(SWITCH)
     project.tests("def test_it(record_property): record_property('thing', {(1, 2): object()})")
-    project.cit().assert_outcomes(passed=2)
+    project.cit("--junitxml=junit.xml").assert_outcomes(passed=2)
+    assert len(list(ElementTree.parse(project.path / "junit.xml").iter("property"))) == 2
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_a_failed_subtest_fails_its_test(project):
+    project.model(SWITCH)
+    project.tests("def test_it(subtests, product):\n with subtests.test(): assert not product['A']")
+    results = project.cit().report["tests"]["test_it.py::test_it"]["results"]
+    assert list(results.values()) == ["passed", "failed"]
+
+
+@pytest.mark.parametrize("args", [["--collect-only", "-pno:terminal"], ["--setup-only"]])
+def test_a_run_needs_no_terminal_cache_or_capture(app, args):
+    assert app.cit(*args, "-pno:cacheprovider", "-pno:capture").ret == 0
+
+
+def test_a_breakpoint_is_not_timed_and_does_not_stop_a_probe(project):
+    project.model(SWITCH)
+    project.tests("def test_it(product):\n if product['A']: breakpoint(); assert False")
+    command = [sys.executable, "-m", "pytest", "--cit-t=2", "--cit-timeout=3"]
+    result = project.pytester.run(*command, stdin=b"!import time; time.sleep(3.5)\nc\n")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["*fails when A*confirmed*", "*error:*assert False"])
 
 
 def test_xdist_workers_get_the_product(project):

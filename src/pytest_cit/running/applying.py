@@ -8,14 +8,11 @@ import importlib.util
 import os
 import pickle
 import re
-import subprocess
 import sys
-import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
 
 import pytest
 
@@ -47,20 +44,21 @@ def current() -> Product:
     return _current
 
 
-def _all_effects(model: Model) -> Iterator[tuple[Condition, Effects]]:
-    for name, feature in model.features.items():
-        for text, effects in feature.effects.items():
-            yield model.condition(model.choices[name][text]), effects
+def _all_effects(model: Model) -> list[Effects]:
+    return [effects for feature in model.features.values() for effects in feature.effects.values()]
+
+
+def variables(model: Model) -> list[str]:
+    """The names of the model's environment variables."""
+    return sorted({name for effects in _all_effects(model) for name in effects.env})
 
 
 def environment(product: Product) -> dict[str, str | None]:
     """Each variable of the model with its value in this product, or None for unset."""
-    variables: dict[str, str | None] = {
-        name: None for _, effects in _all_effects(product.model) for name in effects.env
-    }
+    texts: dict[str, str | None] = dict.fromkeys(variables(product.model))
     for _, effects in product.effects():
-        variables.update(effects.env)
-    return variables
+        texts.update(effects.env)
+    return texts
 
 
 def arguments(product: Product) -> list[str]:
@@ -68,23 +66,25 @@ def arguments(product: Product) -> list[str]:
 
 
 def hidden_modules(product: Product) -> list[str]:
-    named = {module for _, effects in _all_effects(product.model) for module in effects.modules}
+    named = {module for effects in _all_effects(product.model) for module in effects.modules}
     return sorted(named.difference(*(effects.modules for _, effects in product.effects())))
 
 
 def _selecting(model: Model, variable: str) -> dict[str, list[Condition]]:
     """For each text that the model gives the variable, the feature values that give it."""
     texts: dict[str, list[Condition]] = {}
-    for condition, effects in _all_effects(model):
-        if variable in effects.env:
-            texts.setdefault(effects.env[variable], []).append(condition)
+    for name, feature in model.features.items():
+        for label, effects in feature.effects.items():
+            if variable in effects.env:
+                condition = model.condition(model.choices[name][label])
+                texts.setdefault(effects.env[variable], []).append(condition)
     return texts
 
 
 def preset(model: Model) -> Condition:
     """What the model's variables that are already set ask for."""
     wanted = []
-    for variable in sorted({name for _, effects in _all_effects(model) for name in effects.env}):
+    for variable in variables(model):
         if (text := os.environ.get(variable)) is None:
             continue
         texts = _selecting(model, variable)
@@ -98,18 +98,50 @@ def preset(model: Model) -> Condition:
     return all_of(wanted)
 
 
+def _changed(product: Product) -> list[str]:
+    return [name for name, text in environment(product).items() if os.environ.get(name) != text]
+
+
 def needs_new_interpreter(product: Product) -> bool:
     """Does the product change something that this interpreter has already read?"""
-    return any(
-        _READ_AT_START.fullmatch(name) and os.environ.get(name) != text
-        for name, text in environment(product).items()
+    return any(map(_READ_AT_START.fullmatch, _changed(product)))
+
+
+def needs_new_pytest(product: Product, config: pytest.Config) -> bool:
+    """Does the product change something that this pytest may already have read?"""
+    early = any(map(_READ_BEFORE_PLUGINS.fullmatch, arguments(product)))
+    return (
+        early
+        or needs_new_interpreter(product)
+        or (bool(_changed(product) or product.model.build) and _is_project_imported(config))
     )
 
 
-def needs_new_pytest(product: Product) -> bool:
-    """Does the product change something that this pytest has already read?"""
-    early = any(map(_READ_BEFORE_PLUGINS.fullmatch, arguments(product)))
-    return early or needs_new_interpreter(product)
+def _is_project_imported(config: pytest.Config) -> bool:
+    """Has a plugin, or the caller of ``pytest.main``, imported some of the project?
+
+    Names decide, since the project may have been installed somewhere else.
+    """
+    folders = {config.rootpath, config.rootpath / "src", *config.getini("pythonpath")}
+    names = {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names
+    return any(
+        (folder / f"{name}.py").is_file() or (folder / name / "__init__.py").is_file()
+        for name in names - {"__main__", "conftest", "pytest_cit"}
+        for folder in folders
+    )
+
+
+def import_path(product: Product, path: Sequence[str], inherited: str) -> list[str]:
+    """``sys.path`` for the product, given the one that the ``inherited`` PYTHONPATH led to."""
+    if "PYTHONPATH" not in variables(product.model):
+        return list(path)
+    own = environment(product)["PYTHONPATH"] or ""
+    old, new = (
+        [os.path.abspath(entry) for entry in text.split(os.pathsep) if text]
+        for text in (inherited, own)
+    )
+    lead = 0 if sys.flags.safe_path else 1  # the script's folder, or the working one
+    return [*path[:lead], *new, *(entry for entry in path[lead:] if entry not in old)]
 
 
 def set_environment(product: Product, patch: pytest.MonkeyPatch) -> None:
@@ -118,7 +150,7 @@ def set_environment(product: Product, patch: pytest.MonkeyPatch) -> None:
             patch.delenv(name, raising=False)
         else:
             patch.setenv(name, text)
-    if "TZ" in environment(product) and hasattr(time, "tzset"):
+    if "TZ" in variables(product.model) and hasattr(time, "tzset"):
         time.tzset()
 
 
@@ -143,27 +175,6 @@ def apply(product: Product, patch: pytest.MonkeyPatch) -> None:
     packed = zlib.compress(pickle.dumps(Product(features, product.state, product.id)))
     text = base64.b64encode(packed).decode()
     patch.setenv(_PRODUCT_VARIABLE, text if len(text) < _MAX_VARIABLE else "")
-
-
-def build(product: Product, folder: Path, log: IO[bytes]) -> str | None:
-    """Run the model's build command in the current environment. Returns what went wrong."""
-    command = product.model.build
-    if command is None:
-        return None
-    status = subprocess.call(
-        command, shell=True, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-    )
-    importlib.invalidate_caches()
-    return f"the build failed with exit status {status}: {command}" if status else None
-
-
-def build_or_raise(product: Product, folder: Path) -> None:
-    if product.model.build is not None:
-        with tempfile.TemporaryFile() as log:
-            if problem := build(product, folder, log):
-                log.seek(0)
-                output = log.read().decode(errors="replace")
-                raise CitError(f"product {product.id}: {problem}\n{output}")
 
 
 def check_hidden(product: Product) -> None:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from pytest_cit.model import TRUE, Condition, Model, Product
+from pytest_cit.reports.results import Section
 from pytest_cit.running.bindings import demand_satisfiable
 from pytest_cit.running.jobs import Survey
 
@@ -63,6 +64,14 @@ class Census:
         """The distinct bindings, in an order that does not depend on the order of the tests."""
         texts = {*self.asked.values(), *self.unopened.values(), *self._spare} - {""}
         return {text: self._conditions[text] for text in sorted(texts)}
+
+    def findings(self) -> list[Section]:
+        return [Section(title, list(lines)) for title, lines in self.sections.items()]
+
+    def collected(self) -> dict[str, str]:
+        """All that must have a result somewhere. A file that showed tests is replaced by them."""
+        files = {nodeid.partition("::")[0] for nodeid in self.tests if "::" in nodeid}
+        return {key: text for key, text in self.tests.items() if key not in files}
 
     def sizes(self, products: Iterable[Product]) -> Iterator[int]:
         """How many of the known tests apply to each product."""

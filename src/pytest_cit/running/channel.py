@@ -7,13 +7,16 @@ leaves the terminal to pdb.
 from __future__ import annotations
 
 import json
+import os
+import signal
+import sys
 from collections.abc import Iterator
-from os import getpid
+from os import getpid, getppid
 from pathlib import Path
 from time import sleep
 from typing import Any
 
-from pytest_cit.running.jobs import ANSWERS, EVENTS, Event
+from pytest_cit.running.jobs import ANSWERS, EVENTS, STOP, Event
 
 # Bound now: a test may have patched the modules by the time its report is sent.
 _encode = json.JSONEncoder(default=str, skipkeys=True, separators=(",", ":")).encode
@@ -24,7 +27,8 @@ class Sender:
         self._events = (folder / EVENTS).open("ab", buffering=0)
         self._answers = (folder / ANSWERS).open("rb", buffering=0)
         self._held: list[str] = []
-        self._pid = getpid()
+        self._unsent = b""
+        self._pid, self._parent = getpid(), getppid()
 
     def hold(self, event: Event, *payload: Any) -> None:
         """Queue an event, to go out with the next one that is sent."""
@@ -35,17 +39,27 @@ class Sender:
         self.flush()
 
     def flush(self) -> None:
-        data = f"[{','.join(self._held)}]\n".encode()
+        # What a full disk refused is kept, so that no line is ever torn.
+        self._unsent += f"[{','.join(self._held)}]\n".encode()
         self._held.clear()
         # A test that forks may leave a second copy of the session running.
-        while data and getpid() == self._pid:
-            data = data[self._events.write(data) :]
+        while self._unsent and getpid() == self._pid:
+            self._end_if_orphaned()
+            self._unsent = self._unsent[self._events.write(self._unsent) :]
 
     def answer(self) -> bytes:
         """Wait for the controller's next answer."""
-        while not (answer := self._answers.read(1)):
+        while getpid() == self._pid:
+            if answer := self._answers.read(1):
+                return answer
+            self._end_if_orphaned()
             sleep(0.001)
-        return answer
+        return STOP
+
+    def _end_if_orphaned(self) -> None:
+        """If the launcher was killed with the controller, nobody else can end this job."""
+        if sys.platform != "win32" and getppid() != self._parent:
+            os.kill(-self._pid if os.getpgrp() == self._pid else self._pid, signal.SIGKILL)
 
     def close(self) -> None:
         self._events.close()

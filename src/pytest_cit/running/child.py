@@ -90,6 +90,11 @@ class Child:
             if isinstance(conftest, ModuleType) and not _takes_part(conftest):
                 for hook in _REPORTING_HOOKS:
                     _mute(config, conftest, hook)
+        if self.job.purpose is not Purpose.TEST:
+            import pdb
+
+            # Nobody could answer here. `breakpoint()` calls this too.
+            vars(pdb)["set_trace"] = lambda *args, **kwargs: None
         measuring.expect_gaps()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -166,6 +171,10 @@ class Child:
         warning = warning_message
         fields = (str(warning.message), warning.category.__name__, warning.filename, warning.lineno)
         self._tell(Event.WARNING, fields, when, nodeid, urgent=False)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_enter_pdb(self) -> None:
+        self._tell(Event.DEBUG)
 
     def pytest_internalerror(self, excrepr: object) -> None:
         self._tell(Event.FAILURE, "pytest stopped with an internal error", str(excrepr))

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_cit.errors import CitError, plural
+from pytest_cit.errors import CitError
 from pytest_cit.model import Product
-from pytest_cit.reports import terminal
-from pytest_cit.reports.nodeids import unrun
-from pytest_cit.reports.results import Origin, Report, Section, Shard
-from pytest_cit.reports.terminal import Line
-from pytest_cit.running import ids, listing, measuring, recording, sharding, sharing, showing
+from pytest_cit.reports.results import Origin
+from pytest_cit.running import ids, listing, measuring, picking, recording, sharding, sharing
 from pytest_cit.running.census import Census
 from pytest_cit.running.diagnosing import Diagnosing
 from pytest_cit.running.extension import Extension
@@ -24,6 +20,7 @@ from pytest_cit.running.jobs import Event, Job, Purpose
 from pytest_cit.running.picking import Picks
 from pytest_cit.running.planning import Plan, Planner
 from pytest_cit.running.replaying import Replay
+from pytest_cit.running.reporting import Reporting
 from pytest_cit.running.results import Results
 from pytest_cit.running.runner import Runner
 from pytest_cit.running.runs import Run
@@ -33,7 +30,6 @@ from pytest_cit.running.surveying import Surveyor
 from pytest_cit.sampling import Goal
 
 _DURATIONS = "cit/seconds"
-_GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Controller:
@@ -58,19 +54,21 @@ class Controller:
         self.surveyor = Surveyor(runner, self.census, picks.job)
         self.plan: Plan | None = None
         self.results: list[Results] = []
-        self.report: Report | None = None
-        #: Is all of a covering array run, rather than tests picked with their products?
-        self.covering = settings.t is not None and picks.needs_plan and not picks.reruns
         self.extensions = self._extensions()
         #: There once the tests have begun to run.
         self.replay: Replay
         self._whole: list[Product] = []
-        self._shard: Shard | None = None
-        self._listing = sharding.Listing(config) if settings.list else None
+        self._reporting = Reporting(self)
+        config.pluginmanager.register(self._reporting, "cit-reporting")
         self._distributed = False
         #: The first product's run, if it began before the plan was made.
         self._first: Run | None = None
         config.add_cleanup(gc.unfreeze)
+
+    @property
+    def covering(self) -> bool:
+        """Is all of a covering array run, rather than tests picked with their products?"""
+        return self.settings.t is not None and self.picks.needs_plan and not self.picks.reruns
 
     def _extensions(self) -> list[Extension]:
         extensions: list[Extension] = []
@@ -95,9 +93,11 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
+        self.picks.settle(config)
         # Before xdist reads its options.
         self._distributed = sharing.keep_from_distributing(config)
         sharing.refuse_options_for_one_product(config)
+        sharing.refuse_plugin_objects(config)
         if config.getoption("usepdb", False) or config.getoption("trace", False):
             self.runner.timeout = None
         else:
@@ -109,6 +109,11 @@ class Controller:
         runner.finalize = lambda job: sharing.finalize(job, session, self.source, runner.width == 1)
         measuring.expect_gaps()
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        # If planning failed or was interrupted, the first product's tests may be running.
+        self.runner.drain()
+
     def pytest_collection(self) -> bool:
         with usage_errors():
             planning = self.settings.t is not None and self.picks.needs_plan
@@ -117,7 +122,7 @@ class Controller:
             plan = self._plan() if planning else Plan([self.base])
             plan.products = self._whole = self.picks.products(plan.products)
             ids.remember(self.config, {p.id: p for p in plan.products} | plan.aliases)
-            self._announce(plan)
+            self._reporting.announce(plan)
             if self.settings.shard:
                 plan.products = sharding.part(plan.products, *self.settings.shard)
             self.plan = plan
@@ -137,9 +142,7 @@ class Controller:
         )
         more = [goal for extension in self.extensions for goal in extension.goals()]
         whole_suite = recording.is_whole_suite(config) and not self.picks.pasted
-        return self.planner.plan(
-            [*self.goals(), *more], whole_suite and self.surveyor.saw_everything
-        )
+        return self.planner.plan([*self.goals(), *more], whole_suite and not self.surveyor.broken)
 
     def goals(self) -> list[Goal]:
         """What the collected tests ask for."""
@@ -147,31 +150,11 @@ class Controller:
         further = [Goal(0, condition=census.goals[text]) for text in sorted(census.goals)]
         return [*map(self.planner.goal, census.bindings().values()), *further]
 
-    def _announce(self, plan: Plan) -> None:
-        report = self._report(plan, [Results(product) for product in plan.products])
-        report.coverage = recording.tally(self.base.model, Goal(report.t), plan.products)
-        width = showing.width_of(self.config)
-        if self.covering:
-            lines = terminal.plan(report, width)
-        else:
-            what = "the last failures" if self.picks.reruns else "the given tests"
-            lines = [Line(f"cit: {what} on {plural(len(plan.products), 'product')}", "bold")]
-        lines += [Line(f"cit: {note}", "yellow") for note in (*plan.notes, *self.runner.notes)]
-        if self.settings.shard:
-            number, count = self.settings.shard
-            digest = sharding.digest(self.config, self.census, report)
-            everyone = [product.id for product in plan.products]
-            self._shard = Shard(number, count, digest, everyone, report.coverage, {})
-            size = len(sharding.part(plan.products, number, count))
-            lines.append(Line(f"cit: shard {number}/{count} runs {size} of them", "bold"))
-        if self._listing and self.settings.list:
-            self._listing.text = sharding.listing(report, self.settings.list, width)
-        showing.clear_status(self.config)
-        showing.show(self.config, lines)
-
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         assert self.plan is not None
-        if self._listing:
+        if self.settings.list:
+            listing.demand_whole_survey(session, self.surveyor)
             return True
         with usage_errors():
             if self.config.option.collectonly:
@@ -191,6 +174,9 @@ class Controller:
                 if self.covering:
                     timed = {run.job.product.id: run.results.seconds for run in runs}
                     ids.store(self.config, _DURATIONS, timed, len(timed))
+                    # A failure that was seen while looking for bindings must not go unreported.
+                    unseen = [p for p in self.surveyor.broken if p not in self.products]
+                    self.run(map(self.picks.job, () if plan.partial else unseen), "top-up")
                 # Products collect different tests, and a new test may bring a new binding.
                 while self.covering and not plan.partial and not self.runner.stopping:
                     if not (new := [goal for goal in self.goals() if goal not in known]):
@@ -202,11 +188,10 @@ class Controller:
                         extension.follow_up()
         finally:
             session.testscollected = self.replay.started
-            self.runner.stop()
             self.runner.drain()
             measuring.hand_over(self.config)
-        if self.runner.interruption is not None:
-            raise KeyboardInterrupt(self.runner.interruption)
+        picking.forget_mended(self.config, self.base.model, self.results)
+        self.runner.raise_if_interrupted()
         if session.shouldfail:
             raise session.Failed(session.shouldfail)
         if session.shouldstop:
@@ -220,7 +205,8 @@ class Controller:
     def run(self, jobs: Iterable[Job], origin: Origin) -> list[Run]:
         """Run these jobs as part of the session: their results are shown and counted."""
         runs = [self._first] if self._first else []
-        runs += self.runner.run(list(jobs)[len(runs) :])
+        begun = [run.job.product for run in runs]
+        runs += self.runner.run(job for job in jobs if job.product not in begun)
         products = [run.job.product for run in runs]
         self._first, before = None, len(self.results)
         if origin == "top-up":
@@ -259,63 +245,3 @@ class Controller:
         gc.freeze()  # the reports stay until the end, and need not be scanned again and again
         if session.shouldfail:
             self.runner.stop()
-
-    def _report(self, plan: Plan, results: Sequence[Results]) -> Report:
-        report = recording.report(self.planner.t, self.census, results)
-        report.lower_bound, report.seed = plan.lower_bound, self.settings.seed
-        return report
-
-    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if self.plan is None or exitstatus == pytest.ExitCode.USAGE_ERROR:
-            return
-        # An empty shard is no mistake: merge fails if a test ran in none.
-        if exitstatus in _GREEN and (self._listing or (self._shard and self.census.tests)):
-            session.exitstatus = pytest.ExitCode.OK
-        if self.config.option.collectonly or self._listing:
-            return
-        report = self.report = self._report(self.plan, self.results)
-        report.notes += self.plan.notes
-        if self.runner.interruption is not None or exitstatus == pytest.ExitCode.INTERRUPTED:
-            report.stopped = "interrupted"
-        elif session.shouldfail:
-            report.stopped = str(session.shouldfail)
-        elif self.covering:
-            self._name_gaps(report, self.plan)
-            if report.unrun and not self.plan.partial and exitstatus in _GREEN:
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if self._shard:
-            report.shard = replace(self._shard, collected=self.census.tests | self.census.unopened)
-        report.sections += [
-            Section(key, list(lines)) for key, lines in self.census.sections.items()
-        ]
-        covering = [results.product for results in self.results if results.covers]
-        report.lines = measuring.partial_lines(
-            self.config, [p.id for p in covering], bool(self._shard)
-        )
-        with usage_errors():
-            self.planner.annotate(report, covering)
-            for extension in self.extensions:
-                extension.annotate(report)
-        report.exit_status = int(session.exitstatus)
-        showing.publish(session, report, self.settings.reports)
-
-    def _name_gaps(self, report: Report, plan: Plan) -> None:
-        """Say where the run tested less than the plan promised."""
-        census = self.census
-        report.notes += recording.idle_globs(self.config, census)
-        ours = {results.product for results in self.results}
-        elsewhere = [product for product in self._whole if product not in ours]
-        report.shortfalls = dict(
-            recording.shortfalls(census, self.results, elsewhere, self.planner.goal, plan.partial)
-        )
-        tested = [*elsewhere, *(results.product for results in self.results if results.covers)]
-        for text, goal in sorted(census.goals.items()):
-            if not any(product.holds(goal) for product in tested):
-                report.notes.append(f"no product that was tested meets the goal '{text}'")
-        if not self._shard:
-            report.unrun = [*unrun(census.tests, report.tests), *census.unopened]
-
-    def pytest_terminal_summary(self, config: pytest.Config) -> None:
-        if self.report is not None and not config.option.no_summary:
-            width, verbose = showing.width_of(config), config.option.verbose > 0
-            showing.show(config, terminal.summary(self.report, width, verbose))

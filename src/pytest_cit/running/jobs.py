@@ -53,6 +53,8 @@ class Launch:
     job: Job
     args: list[str]
     root: Path
+    #: ``sys.path``, before pytest adds to it.
+    path: list[str]
     build: bool
     #: Which of the descriptors 1 and 2 go to the job's log instead of the terminal.
     logged: tuple[int, ...]
@@ -99,6 +101,7 @@ class Event(enum.StrEnum):
     WARNING = "warning"
     MISTAKE = "mistake"  # a usage error
     FAILURE = "failure"  # message, details: the product failed outside any test
+    DEBUG = "debug"  # a debugger has the terminal
     INTERRUPT = "interrupt"  # reason: the user wants the whole run to stop
     EXIT = "exit"  # exit status, whether --maxfail caused it
 

@@ -28,7 +28,7 @@ _FORK_IS_FAITHFUL = sys.platform == "linux" and all(
 
 import pytest  # noqa: E402
 
-from pytest_cit.running import applying, handover, measuring, roles  # noqa: E402, F401
+from pytest_cit.running import applying, building, handover, measuring, roles  # noqa: E402, F401
 from pytest_cit.running.channel import Sender  # noqa: E402
 from pytest_cit.running.jobs import LAUNCH, LOG, Event, Launch, Purpose  # noqa: E402
 
@@ -81,7 +81,7 @@ def _become(folder: Path) -> NoReturn:
             os.dup2(nothing.fileno(), 0)
     if not _FORK_IS_FAITHFUL or applying.needs_new_interpreter(launch.job.product):
         applying.set_environment(launch.job.product, pytest.MonkeyPatch())
-        os.execv(sys.executable, [*sys.orig_argv[:-3], "run", str(folder)])
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:-3], "run", str(folder)])
     _run(launch, folder)
 
 
@@ -94,9 +94,10 @@ def _run(launch: Launch, folder: Path) -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     product, patch = launch.job.product, pytest.MonkeyPatch()
     applying.set_environment(product, patch)
+    sys.path[:] = launch.path
     if launch.build:
         with (folder / LOG).open("ab") as log:
-            problem = applying.build(product, launch.root, log)
+            problem = building.build(product, launch.root, log)
         if problem:
             Sender(folder).send(Event.FAILURE, problem, "")
             sys.exit(1)

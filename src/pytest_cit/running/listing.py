@@ -1,4 +1,4 @@
-"""``--collect-only``: the tests of every product, by the ids that a run would give them."""
+"""Runs that only collect: ``--collect-only`` and ``--cit-list``."""
 
 from __future__ import annotations
 
@@ -16,13 +16,12 @@ from pytest_cit.running.surveying import Surveyor
 
 
 def list_tests(session: pytest.Session, surveyor: Surveyor, products: Sequence[Product]) -> None:
+    """Show the tests of every product, by the ids that a run would give them."""
     replay, lines = Replay(session), []
-    indent = "  " if session.config.option.verbose >= 0 else ""
+    indent = "  " if session.config.getoption("verbose", 0) >= 0 else ""
     for run in surveyor.collect(products):
-        for message in run:
-            replay.play(message)
+        replay.play_all(run)
         surveyor.learn(run)
-        replay.conclude(run)
         product, selected = run.job.product, run.results.selected or ()
         session.testscollected += len(selected)
         if indent:
@@ -32,3 +31,15 @@ def list_tests(session: pytest.Session, surveyor: Surveyor, products: Sequence[P
     replay.count_collected()
     if session.testsfailed:
         raise session.Interrupted(f"{plural(session.testsfailed, 'error')} during collection")
+
+
+def demand_whole_survey(session: pytest.Session, surveyor: Surveyor) -> None:
+    """``--cit-list``: a plan that was made without some tests may have no product for them."""
+    if surveyor.broken and not session.config.option.continue_on_collection_errors:
+        replay = Replay(session)
+        for run in surveyor.collect(surveyor.broken):
+            replay.play_all(run)
+        raise session.Interrupted(
+            "collection failed, so the plan may lack products; "
+            "--continue-on-collection-errors lists it anyway"
+        )

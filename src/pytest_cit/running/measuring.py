@@ -6,7 +6,6 @@ object in the controller.
 
 from __future__ import annotations
 
-import sqlite3
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -76,6 +75,8 @@ def expect_gaps() -> None:
 def gather(config: pytest.Config, folder: Path, product_id: str) -> None:
     """Take in a job's data, with the product leading each context."""
     for path in folder.glob(f"{_DATA}*"):
+        import sqlite3  # late, because a product may hide it
+
         from coverage import CoverageData
 
         try:

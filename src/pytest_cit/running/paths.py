@@ -16,7 +16,8 @@ from pytest_cit.machines.machine import NO_FEATURES
 from pytest_cit.machines.paths import Cover, by_id, checked, covering
 from pytest_cit.model import TRUE, Condition, all_of
 from pytest_cit.reports.nodeids import untag
-from pytest_cit.running import selecting
+from pytest_cit.reports.results import Section
+from pytest_cit.running import selecting, showing
 from pytest_cit.running.bindings import demand_satisfiable
 from pytest_cit.running.jobs import Job, Purpose, Survey
 
@@ -51,7 +52,6 @@ class Paths:
         self._tests: dict[str, tuple[Graph, Cover]] = {}
         #: One case of each such function, whether or not it stays selected.
         self._samples: dict[str, pytest.Item] = {}
-        self._titles: dict[str, None] = {}
         self._mistakes: list[CitError] = []
 
     @contextmanager
@@ -151,7 +151,6 @@ class Paths:
             title = f"Checks of the machine {graph.machine.name}"
             lines = self.survey.sections.setdefault(title, [])
             lines[:] = dict.fromkeys([*lines, *map(str, analysis.findings)])
-            self._titles[title] = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -176,12 +175,11 @@ class Paths:
             pytest.fail(f"the test finished only {steps}; {how}", pytrace=False)
         return None
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        """In a run of one product. An array's findings are in its report."""
-        for title in self._titles if self.job.folder is None else ():
-            terminalreporter.section(title, yellow=True)
-            for line in self.survey.sections[title]:
-                terminalreporter.line(line)
+    def pytest_terminal_summary(self, config: pytest.Config) -> None:
+        """With no model, nobody else shows the findings."""
+        if self.selector is None:
+            sections = self.survey.sections.items()
+            showing.show_sections(config, (Section(title, lines) for title, lines in sections))
 
 
 def _nothing(reason: str) -> Any:

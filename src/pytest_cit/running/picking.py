@@ -12,7 +12,7 @@ import pytest
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
-from pytest_cit.reports.nodeids import untag
+from pytest_cit.reports.nodeids import tag, untag
 from pytest_cit.running import ids
 from pytest_cit.running.census import Census
 from pytest_cit.running.jobs import Job
@@ -36,9 +36,11 @@ class Picks:
     _apart: set[Product] = field(default_factory=set)
 
     @classmethod
-    def read(cls, config: pytest.Config, model: Model) -> Picks:
+    def read(cls, config: pytest.Config, model: Model, args: Sequence[str]) -> Picks:
         picks, options = cls(), config.known_args_namespace
-        for arg in options.file_or_dir:
+        # pytest 8 leaves the paths after an option among the unknown arguments, for now.
+        unknown = config._parser.parse_known_and_unknown_args(args)[1]
+        for arg in (*options.file_or_dir, *(arg for arg in unknown if not arg.startswith("-"))):
             target, id = untag(arg)
             if id is None:
                 picks.plain.append(target)
@@ -55,6 +57,10 @@ class Picks:
                 else:
                     picks.failed[found] = frozenset(nodeids)
         return picks
+
+    def settle(self, config: pytest.Config) -> None:
+        """Once the conftests have added their options, whose values looked like paths."""
+        self.plain = [arg for arg in map(str, config.option.file_or_dir) if untag(arg)[1] is None]
 
     def on(self, product: Product) -> Picks:
         """The picks of a run that is confined to one product."""
@@ -94,7 +100,8 @@ class Picks:
 
     def check_found(self, config: pytest.Config, census: Census, ran: Sequence[Results]) -> None:
         """A node id on the command line must name a test of some product."""
-        if any(results.selected is None for results in ran):
+        # Under --pyargs, each job's pytest has looked for them.
+        if config.option.pyargs or any(results.selected is None for results in ran):
             return
         # A file that was skipped whole, or did not import, shows no tests.
         blind = {config.rootpath / key for r in ran for key in r.outcomes if "::" not in key}
@@ -103,3 +110,34 @@ class Picks:
             path = Path(os.path.abspath(config.invocation_params.dir / given))
             if name and path.exists() and path not in blind and target not in census.matched:
                 raise CitError(f"not found in any product that was run: {target}")
+
+
+def forget_mended(config: pytest.Config, model: Model, ran: Sequence[Results]) -> None:
+    """Drop the last failures that have passed under another id than the one that failed.
+
+    They are those of a file, of a whole product, of a plain run and of a product that is gone.
+    Left in the cache, they would confine ``--lf`` to themselves for ever.
+    """
+    recorder = config.pluginmanager.get_plugin("lfplugin")
+    if recorder is None or not (failed := ids.last_failed(config)):
+        return
+    by_id = {results.product.id: results for results in ran if results.complete}
+    scopes = {id: _scopes(results) for id, results in by_id.items()}
+    for id, nodeids in failed.items():
+        if id is not None and id not in by_id and ids.find(config, model, id):
+            continue
+        judges = [id] if id in by_id else list(by_id)
+        for nodeid in nodeids:
+            seen = [by_id[judge] for judge in judges if nodeid in scopes[judge]]
+            if seen and not any(each.failure or nodeid in each.failures for each in seen):
+                key = nodeid if id is None else tag(nodeid, id)
+                recorder.pytest_collectreport(pytest.CollectReport(key, "passed", None, []))
+
+
+def _scopes(results: Results) -> set[str]:
+    """The ids of the tests that have a result, and of the classes, files and folders above."""
+    scopes, level = {""}, set(results.outcomes)
+    while level := level - scopes:
+        scopes |= level
+        level = {key.rpartition("::" if "::" in key else "/")[0] for key in level}
+    return scopes

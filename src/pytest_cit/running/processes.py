@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import re
 import select
 import shutil
 import signal
@@ -43,16 +44,24 @@ class Processes:
     """
 
     def __init__(self, path: Sequence[str]) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="pytest-cit-"))
-        # As multiprocessing does, hand down -O, -W, -X and the like.
-        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        try:
+            self.scratch = Path(tempfile.mkdtemp(prefix="pytest-cit-"))
+        except OSError as error:
+            raise CitError(f"cannot make a temporary folder: {error.strerror}") from None
+        # As multiprocessing does, hand down -O, -W, -X and the like; but not where they can
+        # only have come from variables, which a product may unset.
+        given = re.match(r"-[^mc]", "".join(sys.orig_argv[1:2]))
+        flags = subprocess._args_from_interpreter_flags() if given else []  # type: ignore[attr-defined]
         self._command = [sys.executable, *flags, "-c", _BOOT.format(path=list(path))]
 
     def start(self, launch: Launch, folder: Path) -> Process:
         raise NotImplementedError
 
     def wait(self, seconds: float) -> None:
-        """Sleep for this long at most, and note which processes have ended."""
+        """Sleep for this long at most, and note which processes have ended.
+
+        Raises CitError if all were lost, and no more can be started.
+        """
         raise NotImplementedError
 
     def signal(self, process: Process, name: str) -> None:
@@ -97,6 +106,9 @@ class Forked(Processes):
         with contextlib.suppress(ConnectionError):
             received = self._link.recv(4096)
         if not received:
+            for process in self._running.values():
+                self.signal(process, "SIGKILL")
+                process.status = -signal.SIGKILL
             raise CitError("the process that starts the jobs has died")
         *lines, self._unread = (self._unread + received).split(b"\n")
         for name, key, number in (line.decode().split() for line in lines):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import pytest
 
@@ -15,6 +16,8 @@ from pytest_cit.running.census import Census
 from pytest_cit.running.globs import fixed_folder
 from pytest_cit.running.results import Results
 from pytest_cit.sampling import Goal, curve, measure
+
+_CONDITIONS: WeakKeyDictionary[object, dict[bytes, str]] = WeakKeyDictionary()
 
 
 def tally(model: Model, goal: Goal, products: Sequence[Product]) -> Tally:
@@ -36,12 +39,20 @@ def product_result(results: Results) -> ProductResult:
     )
 
 
+def condition(product: Product) -> str:
+    """How the product differs from the default. Worked out once: each difference costs a solve."""
+    known = _CONDITIONS.setdefault(product.model.space, {})
+    if product.state not in known:
+        known[product.state] = str(product.model.space.describe(product))
+    return known[product.state]
+
+
 def selector(product: Product) -> str:
     """What ``--cit-product`` takes to give this product on any machine."""
     model = product.model
     if product == model.space.default:
         return "default"
-    text = str(model.space.describe(product))
+    text = condition(product)
     # An id wins over a feature of the same name.
     is_id = text == "default" or any(pinned.name == text for pinned in model.pinned)
     return f"({text})" if is_id else text

@@ -1,6 +1,7 @@
 """Keeping the environment out of reports, which get published and committed.
 
-A traceback can show all of ``os.environ``, and a message any one value.
+A traceback can show all of ``os.environ``, and a message any one value. So can a test's id,
+where the value is one of its parameters.
 """
 
 from __future__ import annotations
@@ -8,15 +9,18 @@ from __future__ import annotations
 import functools
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from pytest_cit.model import Product
-from pytest_cit.reports.results import Failure
+from pytest_cit.reports.results import Failure, Report
 from pytest_cit.running import applying
 
 _WHOLE = re.compile(r"environ\(\{.*")
 #: How pytest shows a long text.
 _SHORTENED = re.compile(r"'([^'\n]{0,200}?)\.\.\.([^'\n]{0,200})'")
+_IN_ID = re.compile(r"\$\{env:([^{}]+)\}")
 _SECRET = re.compile(r"TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE", re.IGNORECASE)
 #: Shorter values, such as ``true`` or ``main``, would be found in any text.
 _SHORTEST, _SHORTEST_SECRET = 8, 4
@@ -24,21 +28,70 @@ _SHORTEST, _SHORTEST_SECRET = 8, 4
 
 def failure(product: Product, message: str, details: str = "", where: str = "") -> Failure:
     """A failure in whose texts each value of the environment is ``${ITS_NAME}``."""
-    own = {*applying.environment(product), applying.ID_VARIABLE}
-    redact = _redactor(tuple(item for item in os.environ.items() if item[0] not in own))
+    redact = _redactor(_foreign(product))
     return Failure(redact(message), redact(details), where)
 
 
-@functools.lru_cache(maxsize=1)
-def _redactor(variables: tuple[tuple[str, str], ...]) -> Callable[[str], str]:
-    names = {
+def ids(report: Report, product: Product) -> Report:
+    """The report with ``${env:ITS_NAME}`` for each such value among a test's parameters."""
+    names = _spellings(_foreign(product))
+    values = re.compile(_any_of(names))
+    collected = report.shard.collected if report.shard else {}
+    changes = {}
+    for nodeid in (*report.tests, *report.unrun, *collected):
+        parameters = "".join(nodeid.partition("::")[2].partition("[")[1:])
+        if values.search(parameters):
+            changes[parameters] = values.sub(lambda m: f"${{env:{names[m[0]]}}}", parameters)
+    if not changes:
+        return report
+    # As they stand in a command, too.
+    changes |= {shlex.quote(old)[1:-1]: shlex.quote(new)[1:-1] for old, new in changes.items()}
+    hide = functools.partial(re.compile(_any_of(changes)).sub, lambda match: changes[match[0]])
+    return replace(
+        report,
+        tests={hide(nodeid): test for nodeid, test in report.tests.items()},
+        unrun=list(map(hide, report.unrun)),
+        notes=list(map(hide, report.notes)),
+        causes=[
+            replace(cause, tests=list(map(hide, cause.tests)), reproduce=hide(cause.reproduce))
+            for cause in report.causes
+        ],
+        sections=[replace(each, lines=list(map(hide, each.lines))) for each in report.sections],
+        shard=report.shard
+        and replace(report.shard, collected={hide(key): text for key, text in collected.items()}),
+    )
+
+
+def restore_id(nodeid: str) -> str:
+    """The id that pytest knows, for one that was pasted from a report."""
+    return _IN_ID.sub(lambda match: _as_in_id(os.environ.get(match[1], match[0])), nodeid)
+
+
+def _as_in_id(value: str) -> str:
+    return value.encode("unicode_escape").decode()
+
+
+def _foreign(product: Product) -> tuple[tuple[str, str], ...]:
+    """The variables that are not the model's, with their values."""
+    own = {*applying.variables(product.model), applying.ID_VARIABLE}
+    return tuple(item for item in os.environ.items() if item[0] not in own)
+
+
+def _spellings(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The name of the variable, for each way in which its value may be shown."""
+    return {
         spelling: name
         for name, value in variables
         if not name.startswith("PYTEST_")
         # A diff shows a value of several lines, such as a private key, line by line.
-        for spelling in (value, repr(value)[1:-1], *value.splitlines())
+        for spelling in (value, repr(value)[1:-1], _as_in_id(value), *value.splitlines())
         if len(spelling.strip()) >= (_SHORTEST_SECRET if _SECRET.search(name) else _SHORTEST)
     }
+
+
+@functools.lru_cache(maxsize=1)
+def _redactor(variables: tuple[tuple[str, str], ...]) -> Callable[[str], str]:
+    names = _spellings(variables)
     values = re.compile(_any_of(names))
     entries = re.compile(rf"""'({_any_of(dict(variables))})': (?:'[^'\n]*'?|"[^"\n]*"?)""")
 

@@ -87,6 +87,12 @@ class Replay:
         elif event is Event.WARNING:
             self._warn(*payload)
 
+    def play_all(self, run: Run) -> None:
+        for message in run:
+            self.play(message)
+        if not run.mistake:  # which ends the session with a message of its own
+            self.conclude(run)
+
     def conclude(self, run: Run) -> None:
         """Account for what a run leaves besides its events."""
         if self.reporter and run.survey and run.survey.deselected:

@@ -7,7 +7,6 @@ import os
 import pickle
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,16 @@ import pytest
 from pytest_cit import formats
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
-from pytest_cit.running import applying, fixtures, handover, ids, measuring, showing, workers
+from pytest_cit.running import (
+    applying,
+    building,
+    fixtures,
+    handover,
+    ids,
+    measuring,
+    showing,
+    workers,
+)
 from pytest_cit.running import settings as settings_module
 from pytest_cit.running.child import Child
 from pytest_cit.running.jobs import Job
@@ -105,14 +113,15 @@ def _as_the_users_process(
         from pytest_cit.running.composing import Verdicts
 
         config.pluginmanager.register(Verdicts(), "cit-verdicts")
-    picks = Picks.read(config, model)
+    picks = Picks.read(config, model, args)
     product = model.space.default if settings.t else _chosen(config, model, settings)
     if settings.product is not None:
         picks = picks.on(product)
     products = picks.products([product])
+    building.take_turns(config, model.build)
     alone = len(products) == 1 and not (picks.only_failed and picks.failed)
-    if settings.t is None and alone and not applying.needs_new_pytest(products[0]):
-        job = replace(picks.job(products[0]), only=None, first=frozenset(), source=source)
+    if settings.t is None and alone and not applying.needs_new_pytest(products[0], config):
+        job = Job(products[0], source=source)
         return _as_single(config, args, settings, job, patch, loaded)
 
     from pytest_cit.running.controller import Controller
@@ -141,7 +150,7 @@ def _as_single(
     product = job.product
     heading = showing.describe(product, 500)
     applying.set_environment(product, patch)
-    applying.build_or_raise(product, config.rootpath)
+    building.build_or_raise(product, config.rootpath)
     _unload(product, loaded)
     selector = _take_on(config, job, patch, args)
     config.pluginmanager.register(Single(selector, settings, heading), "cit-single")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import shutil
 import signal
 import sys
 import time
 from collections.abc import Generator, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pytest
@@ -28,6 +30,8 @@ Message: TypeAlias = tuple[Event, tuple[Any, ...]]
 #: After this many crashes with no test finished between them, the product itself is broken.
 MAX_CRASHES_IN_A_ROW = 10
 _LOG_TAIL = 20_000
+#: With fewer bytes free, a job that ended badly is put down to the disk.
+_LEAST_FREE = 64 * 1024
 _EVENTS = {event.value: event for event in Event}
 
 
@@ -84,7 +88,10 @@ class Run:
             self._answer(self.attempt, GO_ON if go_on else STOP)
 
     def _answer(self, attempt: Attempt, answer: bytes) -> None:
-        attempt.receiver.answer(answer)
+        try:
+            attempt.receiver.answer(answer)
+        except OSError as error:
+            self.runner.abandon(f"cannot write to {attempt.folder}: {error.strerror}")
         attempt.progressed = time.monotonic()
 
     def _follow(self) -> Iterator[Message]:
@@ -109,7 +116,7 @@ class Run:
         while True:
             had_ended = attempt.ended is not None
             for count, (kind, *payload) in enumerate(attempt.receiver.read(), 1):
-                if message := self._take(_EVENTS[kind], payload):
+                if message := self._take(attempt, _EVENTS[kind], payload):
                     yield message
                 if attempt.job.lockstep:
                     self._answer(attempt, GO_ON)
@@ -121,7 +128,7 @@ class Run:
             self.runner.tend(pause)
             pause = min(pause * 1.2, 0.02)
 
-    def _take(self, event: Event, payload: list[Any]) -> Message | None:
+    def _take(self, attempt: Attempt, event: Event, payload: list[Any]) -> Message | None:
         results = self.results
         match event:
             case Event.PASS:
@@ -136,7 +143,7 @@ class Run:
                 return event, tagged
             case Event.FINISH:
                 self._close(payload[0])
-                self._crashes = 0
+                self._crashes, attempt.debugged = 0, False
                 return event, self._tagged(*payload)
             case Event.COLLECT if payload[0]["nodeid"] not in results.outcomes:
                 return event, (self._report(payload[0]),)
@@ -155,8 +162,10 @@ class Run:
             case Event.FAILURE:
                 results.failure = Failure(*payload)
             case Event.INTERRUPT if not self.runner.stopping:
-                self.runner.interruption = payload[0]
-                self.runner.stop(spare=self)
+                hint = "; a debugger needs --cit-jobs=1" * (self.runner.width > 1)
+                self.runner.abandon(payload[0] + hint if payload[0] else "Ctrl-C", spare=self)
+            case Event.DEBUG:
+                attempt.debugged = True
             case Event.EXIT:
                 self._exit = (payload[0], payload[1])
         return None
@@ -201,7 +210,7 @@ class Run:
     def _conclude(self, attempt: Attempt) -> Generator[Message, None, bool]:
         """Account for how the process ended. Returns whether another must run the rest."""
         results, status = self.results, attempt.process.status
-        log = (attempt.folder / LOG).read_bytes()[-_LOG_TAIL:].decode(errors="replace")
+        log = _tail(attempt.folder / LOG)
         if results.selected is None and self._exit is None:
             self.runner.forget_build(self.job.product)
         runs_tests = self.job.purpose in (Purpose.TEST, Purpose.PROBE)
@@ -209,6 +218,8 @@ class Run:
         if attempt.deadline is not None and not attempt.timed_out:  # we stopped it
             results.complete = results.selected is not None and not self._left()
             return False
+        if not self._exited_well(status) and shutil.disk_usage(attempt.folder).free < _LEAST_FREE:
+            self.runner.abandon(f"no space is left in {attempt.folder.parent.parent}")
         if self.runner.interruption is not None:
             return False
         how = self._how_it_ended(attempt)
@@ -217,7 +228,7 @@ class Run:
             cause = results.failure.message if results.failure else f"the process {how}"
             outcome: Outcome = "timeout" if attempt.timed_out else "crashed"
             yield from self._fail(nodeid, location, outcome, f"{cause}\n\n{log}".strip())
-        self._crashes += crashed
+        self._crashes += crashed or stopped_itself
         left = self._left() if runs_tests else 0
         results.complete = results.selected is not None and not left
         if not crashed:
@@ -270,3 +281,9 @@ class Run:
         # JUnit closes a test case at its teardown.
         yield Event.REPORT, (pytest.TestReport(*tagged, {}, "passed", None, "teardown"),)
         yield Event.FINISH, tagged
+
+
+def _tail(path: Path) -> str:
+    with path.open("rb") as log:
+        log.seek(max(0, path.stat().st_size - _LOG_TAIL))
+        return log.read().decode(errors="replace")

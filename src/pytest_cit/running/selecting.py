@@ -14,8 +14,8 @@ import pytest
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import TRUE, Condition, all_of
-from pytest_cit.reports.nodeids import is_within
-from pytest_cit.running import applying
+from pytest_cit.reports.nodeids import is_within, untag
+from pytest_cit.running import applying, redacting
 from pytest_cit.running.bindings import Bindings, demand_satisfiable, marks_of
 from pytest_cit.running.jobs import Job, Survey
 
@@ -37,8 +37,6 @@ def usage_errors() -> Iterator[None]:
 
 #: Where other parts add to what this process's collection reports.
 SURVEY = pytest.StashKey[Survey]()
-#: On an item: conditions, each of which some product that runs the item's test must meet.
-GOALS = pytest.StashKey[Sequence[Condition]]()
 #: On an item: a condition that holds wherever it is collected. It joins the item's binding in
 #: reports and diagnosis, but sets no goal.
 GIVEN = pytest.StashKey[Condition]()
@@ -110,14 +108,14 @@ class Selector:
 
     def _reachable(self, target: str) -> str:
         """The argument to give pytest, which treats a test that it cannot find as an error."""
-        given, _, name = target.partition("::")
+        if self.skipping:  # any product that an id names is this one
+            target = untag(target)[0] or "."
+        given, _, name = redacting.restore_id(target).partition("::")
         path = Path(os.path.abspath(self.config.invocation_params.dir / given))
-        if not path.exists():
-            return target
-        if closed := self._outermost_closed(path):
+        if path.exists() and (closed := self._outermost_closed(path)):
             return str(closed)
-        if self.skipping or self.config.option.pyargs:
-            return target
+        if self.skipping or self.config.option.pyargs or not path.exists():
+            return redacting.restore_id(target)
         # Products collect different tests: the controller knows if none has this one.
         self._targets.append((target, path, name))
         return given
@@ -197,8 +195,6 @@ class Selector:
         selected = []
         for item in filter(self._is_wanted, items):
             binding = self.bindings.of_item(item)
-            # A test's goal is only met where the test applies.
-            survey.goals += [str(all_of((binding, goal))) for goal in item.stash.get(GOALS, ())]
             if GIVEN in item.stash and (whole := all_of((binding, item.stash[GIVEN]))) != TRUE:
                 survey.given[item.nodeid] = str(whole)
             if binding != TRUE:

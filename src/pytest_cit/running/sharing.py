@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +22,7 @@ _CONTROLLERS_OWN = {
     "failedfirst": False,
     "pastebin": None,
     "max_warnings": None,
+    "log_file_mode": "a",  # the controller has emptied it
     "htmlpath": None,  # pytest-html
     "report_log": None,  # pytest-reportlog
     "json_report": False,  # pytest-json-report
@@ -32,6 +34,11 @@ _FOR_ONE_PRODUCT = {
     "showfixtures": "--fixtures",
     "show_fixtures_per_test": "--fixtures-per-test",
 }
+#: The hooks that decide which tests run, and how.
+_STEERING = re.compile(
+    r"pytest_(cit_setup_product|collect_file|collection_modifyitems|generate_tests|pyfunc_call"
+    r"|runtest_(protocol|setup|call|teardown|makereport))"
+)
 #: With any of these, tests write to the terminal or read from it.
 _INTERACTIVE = ("usepdb", "trace", "setupshow", "setuponly", "setupplan", "log_cli_level")
 
@@ -48,6 +55,16 @@ def refuse_options_for_one_product(config: pytest.Config) -> None:
     for name, flag in _FOR_ONE_PRODUCT.items():
         if config.getoption(name, False):
             raise pytest.UsageError(f"{flag} works on one product: add --cit-product=default")
+
+
+def refuse_plugin_objects(config: pytest.Config) -> None:
+    """An object given to ``pytest.main`` hears the results, but cannot reach a job."""
+    for plugin in config.invocation_params.plugins or ():
+        for hook in filter(_STEERING.fullmatch, dir(plugin)):
+            raise pytest.UsageError(
+                f"{hook} of a plugin given to pytest.main would not be called in the products' "
+                "processes; give the plugin by the name of its module"
+            )
 
 
 def is_interactive(config: pytest.Config) -> bool:
@@ -83,7 +100,7 @@ def finalize(job: Job, session: pytest.Session, source: Path | None, alone: bool
         options["randomly_seed"] = given["randomly_seed"]
     if job.folder and (factory := getattr(config, "_tmp_path_factory", None)):
         # As xdist does: a job that chose its own folder would clear away the others'.
-        name = f"{job.product.id}-{job.folder.name}"
+        name = re.sub(r"[^\w-]", "_", f"{job.product.id[:30]}-{job.folder.name}")
         options["basetemp"] = str(factory.getbasetemp() / name if counts else job.folder / "tmp")
     conftests = [
         name

@@ -12,8 +12,9 @@ import pytest
 from pytest_cit import reports
 from pytest_cit.errors import CitError
 from pytest_cit.model import Model, Product
-from pytest_cit.reports.results import Report
+from pytest_cit.reports.results import Report, Section
 from pytest_cit.reports.terminal import Line
+from pytest_cit.running import recording, redacting
 
 
 class Remarks:
@@ -44,6 +45,11 @@ def show(config: pytest.Config, lines: Iterable[Line]) -> None:
                 reporter.write_line(text, **({style: True} if style else {}))
 
 
+def show_sections(config: pytest.Config, sections: Iterable[Section]) -> None:
+    for section in sections:
+        show(config, [Line(section.title, "title"), *(Line(line) for line in section.lines)])
+
+
 def clear_status(config: pytest.Config) -> None:
     """Take back the unfinished line, such as pytest's "collecting ...", or else end it."""
     reporter = reporter_of(config)
@@ -54,13 +60,17 @@ def clear_status(config: pytest.Config) -> None:
 
 def describe(product: Product, width: int) -> str:
     """The product in one line: its id, and how it differs from the default."""
-    space = product.model.space
-    if product == space.default:
+    if product == product.model.space.default:
         return product.id
-    return textwrap.shorten(f"{product.id}: {space.describe(product)}", width, placeholder=" ...")
+    return textwrap.shorten(
+        f"{product.id}: {recording.condition(product)}", width, placeholder=" ..."
+    )
 
 
-def publish(session: pytest.Session, report: Report, paths: Iterable[Path]) -> None:
+def publish(
+    session: pytest.Session, report: Report, product: Product, paths: Iterable[Path]
+) -> None:
+    report = redacting.ids(report, product)
     session.config.hook.pytest_cit_report(report=report)
     for path in paths:
         try:

@@ -48,14 +48,17 @@ class Single:
         if not self.settings.reports and not config.hook.pytest_cit_report.get_hookimpls():
             return
         results.seconds = time.monotonic() - self._started
-        results.complete = len(results.durations) >= session.testscollected
+        ended = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
+        results.complete = not ended and len(results.durations) >= session.testscollected
         for nodeid in (*self._survey.waiting, *self._survey.closed):
             results.outcomes.pop(nodeid, None)
         report = recording.report(1, self.census, [results])
         report.stopped = "" if results.complete else "the session ended early"
-        showing.publish(session, report, self.settings.reports)
+        report.sections, report.exit_status = self.census.findings(), int(session.exitstatus)
+        showing.publish(session, report, results.product, self.settings.reports)
 
     def pytest_terminal_summary(self, config: pytest.Config, exitstatus: int) -> None:
+        showing.show_sections(config, self.census.findings())
         if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             notes = recording.idle_globs(config, self.census)
             showing.show(config, (Line(f"cit: {note}", "yellow") for note in notes))

@@ -19,8 +19,8 @@ class Surveyor:
         self.runner = runner
         self.census = census
         self.job = job
-        #: False once a collection has failed, and so may have hidden bindings.
-        self.saw_everything = True
+        #: The products on which collection failed, and so may have hidden bindings.
+        self.broken: list[Product] = []
 
     def survey(self, first: Product, head_start: bool, thorough: bool) -> Run | None:
         """Collect on the first product and, if ``thorough``, behind each binding that it closed.
@@ -51,11 +51,11 @@ class Surveyor:
 
     def learn(self, run: Run) -> None:
         """Take in a collection, before any result is shown: a mistake ends the session."""
-        if self.runner.interruption is not None:
-            raise KeyboardInterrupt
+        self.runner.raise_if_interrupted()
         if run.mistake:
             raise CitError(run.mistake)
-        self.saw_everything &= run.survey is not None and not run.results.failures
+        if run.survey is None or run.results.failures:
+            self.broken.append(run.job.product)
         if run.survey is not None:
             self.census.add(run.job.product, run.results.selected or (), run.survey)
 

@@ -15,7 +15,7 @@ import pytest
 
 from pytest_cit.errors import CitError
 from pytest_cit.model import Product
-from pytest_cit.running import applying, measuring
+from pytest_cit.running import applying, building, measuring
 from pytest_cit.running.jobs import Job
 
 _RECEIVE_JOB = """\
@@ -121,7 +121,7 @@ def build_once(config: pytest.Config, product: Product) -> None:
             raise CitError("the build failed in another worker") from None
         return
     try:
-        applying.build_or_raise(product, config.rootpath)
+        building.build_or_raise(product, config.rootpath)
         (claim / "built").touch()
     finally:
         (claim / "ended").touch()
