@@ -20,6 +20,14 @@ def rerun(project, cause):
     return project.run(*arguments)
 
 
+def test_the_command_for_a_variant_that_ran_as_it_is_does_not_compose(project):
+    project.model("features: [A]\nvariants: {base: default, a: A}")
+    project.write("base/test_it.py", "def test_it(): pass")
+    project.write("a/test_it.py", "def test_it(product): assert product['A']")
+    (cause,) = project.cit("--cit-direct", "a", "--cit-probes=20").report["causes"]
+    assert cause["reproduce"] == "pytest --cit-product=default --cit-direct a/test_it.py::test_it"
+
+
 def test_causes_are_confirmed_shown_once_and_reproduced(project):
     project.write("other model.yaml", "features: [GIT, {CACHE: {default: true}}, dark mode]")
     project.tests("""

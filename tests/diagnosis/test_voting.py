@@ -53,6 +53,19 @@ def test_missing_siblings_run_only_the_voting_tests_and_a_lost_vote_has_a_cause(
     project.cit(t=1).assert_outcomes(passed=14, xfailed=1)
 
 
+def test_a_sibling_that_another_shard_runs_keeps_its_name(project):
+    project.model("""
+        features: {DB: {values: [files, sqlite], interchangeable: true}}
+        products: {shipped: DB == sqlite}
+    """)
+    project.tests("def test_it(product, vote):\n    vote(product['DB'])")
+    report = project.cit("--cit-shard=1/2", "--cit-probes=20").report
+    assert [product["id"] for product in report["products"]] == ["default", "shipped"]
+    (cause,) = report["causes"]
+    assert "--cit-shard=1/2" in cause["reproduce"]
+    assert "report" not in cause["reproduce"]
+
+
 def test_a_trusted_member_of_a_group_outvotes_the_rest(project):
     project.model("""
         features:

@@ -8,6 +8,7 @@ import pytest
 
 from pytest_cit import formats
 from pytest_cit.cli import main
+from pytest_cit.running import locking
 
 APP = """
 import os
@@ -85,6 +86,16 @@ def test_refuses_bad_input_and_changes_no_file(source, command, words, message):
     empty = source.write("empty/file", "")
     assert message in command("guards", "cit.yaml", *words, status=4)
     assert empty.read_bytes() == b""
+
+
+def test_the_products_may_be_those_of_a_lock(source, command):
+    source.use("features: {workers: {values: [1, 4], env: WORKERS}}")
+    source.write("app.py", "import os\nif int(os.environ['WORKERS']) > 1: pass")
+    locking.write(
+        source.folder / "cit.lock", 1, 0, [], locking.create(source.model, 1, [], 0, 1, None)
+    )
+    found = command("guards", "cit.yaml", "app.py", "--products", "cit.lock", "--format", "json")
+    assert [branch["enabled"] for branch in found["branches"]] == [True, True]
 
 
 @pytest.fixture

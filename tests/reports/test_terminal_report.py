@@ -41,6 +41,11 @@ def test_the_plan_names_the_size_strength_coverage_and_seed(green):
     )
 
 
+def test_a_plan_that_a_budget_cut_short_is_not_called_minimal(green):
+    green.lower_bound, green.coverage = 9, Tally(valid=12, covered=10)
+    assert terminal.plan(green, 80)[0].text.startswith("cit: 8 products, t=2, 10 of 12")
+
+
 def test_a_green_run_shows_only_the_products_and_the_coverage(green):
     assert words(summary(green)) == words("""\
 interaction-failure matrix

@@ -32,7 +32,10 @@ def size(products: int, lower_bound: int) -> str:
 
 def plan(report: Report, width: int) -> list[Line]:
     """What is about to run."""
-    first = f"cit: {size(len(report.products), report.lower_bound)}, t={report.t},"
+    count, whole = len(report.products), report.coverage.covered >= report.coverage.valid
+    # The bound is for a complete array, and says nothing of what a budget leaves.
+    least = size(count, report.lower_bound) if whole else plural(count, "product")
+    first = f"cit: {least}, t={report.t},"
     second = f"{_share(report.coverage)} covered, seed {report.seed}"
     if len(first) + len(second) < width:
         return [Line(f"{first} {second}", "bold")]

@@ -7,6 +7,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -20,8 +21,9 @@ _FLAGS = re.compile(
     r"|new-first|cache-clear|cov-(append|branch|reset)|no-cov-on-fail|json-report)|-[qv]+|-r\w+"
 )
 _WITH_VALUES = re.compile(
-    r"--(cit-(?!model)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|tb|numprocesses|dist)|-n"
+    r"--(cit-(?!model|direct)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|tb|numprocesses|dist)|-n"
 )
+_WRITING = ("--cit-accept", "--cit-report")
 
 
 def command(config: pytest.Config, product: Product, test: str | None = None) -> str:
@@ -43,7 +45,12 @@ def command(config: pytest.Config, product: Product, test: str | None = None) ->
 
 def same_run(config: pytest.Config) -> str:
     """The user's own command: a vote fails only where several products run."""
-    arguments = [str(arg) for arg in config.invocation_params.args if arg != "--cit-accept"]
+    given = list(map(str, config.invocation_params.args))
+    arguments = [
+        argument
+        for before, argument in pairwise(["", *given])
+        if before != "--cit-report" and argument.partition("=")[0] not in _WRITING
+    ]
     return shlex.join(["pytest", "--cit-ignore-accepted", *_path(config), *arguments])
 
 

@@ -28,9 +28,11 @@ def top_up(controller: Controller, wanted: Mapping[Product, Collection[str] | No
     A product that has run before is listed once, and runs no test twice.
     """
     earlier = {results.product: results for results in controller.results}
+    # A product that another shard runs keeps its pinned or locked id, so that reports merge.
+    named = {product: product for product in controller.products}
     jobs = []
     for product, tests in wanted.items():
-        done = earlier.get(product, Results(product, whole=False))
+        done = earlier.get(product, Results(named.get(product, product), whole=False))
         left = None if tests is None else set(tests).difference(done.outcomes)
         is_done = done.failure is not None or (done.whole and controller.covering)
         if not is_done and left != set():
