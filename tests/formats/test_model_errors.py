@@ -1,5 +1,8 @@
 import pytest
 
+from pytest_cit import formats
+from pytest_cit.errors import CitError, Place
+
 AB = "features: [A, B]\n"
 
 #: Each model has its mistake on its last line.
@@ -129,3 +132,10 @@ def test_deep_nesting_is_refused(refusal, name, start, depth):
 
 def test_an_option_has_a_limit_on_its_values(refusal):
     assert "over the limit of 1,000" in refusal(f"features: {{n: {list(range(1001))}}}")
+
+
+@pytest.mark.parametrize("limit", ["MAX_FEATURES", "MAX_ALL_VALUES"])
+def test_a_mapping_has_the_size_limits_of_other_formats(limit, monkeypatch, tmp_path):
+    monkeypatch.setattr(f"pytest_cit.formats.tree.{limit}", 2)
+    with pytest.raises(CitError, match="over the limit of 2"):
+        formats.from_mapping({"features": {n: [1, 2] for n in "ABC"}}, Place("model"), tmp_path)

@@ -62,6 +62,7 @@ def test_a_plan_has_the_first_five_keys_and_can_be_read(random_report):
         ('{"format": 2}', "format 2.*upgrade pytest-cit"),
         ('{"format": 1}', "the report has no 'products'"),
         (FORMAT_1.replace('{"k7f2": "failed"}', '{"k7f2": "fine"}'), "a wrong 'results'"),
+        (FORMAT_1.replace('"covered": ', '"covered": ' + "9" * 400), "a wrong 'covered'"),
         (FORMAT_1.replace('{"k7f2": "failed"}', '{"other": "failed"}'), "a wrong 'results'"),
     ],
     ids=lambda text: text[-20:],

@@ -24,6 +24,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a model, in any format")
 
 
+def add_products(parser: argparse.ArgumentParser) -> None:
+    kinds = "the JSON of `sample` or of a run, cit.lock, or a table in CSV or XLSX"
+    parser.add_argument("products", metavar="PRODUCTS", type=Path, help=kinds)
+
+
 def add_strength(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", type=whole_number(1, 6), default=2, help="the strength (default: 2)")
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import read_array
 from pytest_cit.errors import CitError, plural
 from pytest_cit.formats import tables
 from pytest_cit.model import Not, Product
@@ -57,10 +56,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _version(path: Path, model_path: Path | None) -> Version:
     if model_path is None:
-        return Version([row.values for row in read_array(path, None)])
+        return Version([row.values for row in tables.read(path, None)])
     model = formats.load(model_path)
     products: list[Product] = []
-    for row in read_array(path, model):
+    for row in tables.read(path, model):
         try:
             products.append(tables.complete(model, row))
         except CitError:

@@ -6,34 +6,13 @@ import argparse
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from pytest_cit.commands.progress import Progress
 from pytest_cit.errors import CitError, Place
-from pytest_cit.formats import lock_file, tables
+from pytest_cit.formats import tables
 from pytest_cit.model import Model, Product, Value
 from pytest_cit.sampling import Goal
 from pytest_cit.sampling.evolving import evolve
-
-
-def add_products(parser: argparse.ArgumentParser) -> None:
-    kinds = "the JSON of `sample` or of a run, cit.lock, or a table in CSV or XLSX"
-    parser.add_argument("products", metavar="PRODUCTS", type=Path, help=kinds)
-
-
-def read_array(path: Path, model: Model | None, *, lenient: bool = False) -> list[tables.Row]:
-    """The products of a table, a report or a lock."""
-    if path.suffix.lower() == ".lock":
-        lock = lock_file.read(path)
-        return [
-            tables.Row(id, _without(values, lock.abstract), place=Place(str(path)))
-            for id, values in lock.products.items()
-        ]
-    return tables.read(path, model, lenient=lenient)
-
-
-def _without(values: Mapping[str, Value], names: Sequence[str]) -> dict[str, Value]:
-    return {name: values[name] for name in sorted(values.keys() - names)}
 
 
 def sample_from(
@@ -43,7 +22,7 @@ def sample_from(
     if not 0 <= arguments.effort < math.inf:
         raise CitError(f"the effort must be a number of 0 or more, not {arguments.effort!r}")
     earlier: dict[str, Mapping[str, Value]] = {}
-    for row in read_array(arguments.earlier, model, lenient=True):
+    for row in tables.read(arguments.earlier, model, lenient=True):
         if row.name in earlier:
             raise CitError(f"two products are called {row.name!r}", row.place)
         earlier[row.name] = row.values

@@ -9,7 +9,6 @@ from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import add_products, read_array
 from pytest_cit.commands.progress import Progress
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, plural
@@ -35,7 +34,7 @@ class _Findings:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
-    add_products(parser)
+    common.add_products(parser)
     common.add_strength(parser)
     parser.add_argument(
         "--limit",
@@ -66,7 +65,7 @@ def _percentage(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> int:
     model = formats.load(arguments.model)
-    findings = _examine(model, read_array(arguments.products, model), arguments.t)
+    findings = _examine(model, tables.read(arguments.products, model), arguments.t)
     limit = LIMITS[arguments.format] if arguments.limit is None else arguments.limit
     if arguments.format == "json":
         common.print_json(_document(model, findings, limit))

@@ -7,7 +7,6 @@ from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import add_products, read_array
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, Place, plural
 from pytest_cit.formats import tables
@@ -19,7 +18,7 @@ from pytest_cit.sampling.weights import Scale
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
-    add_products(parser)
+    common.add_products(parser)
     common.add_strength(parser)
     parser.add_argument(
         "--changes",
@@ -40,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     model, goal = formats.load(arguments.model), Goal(arguments.t)
-    rows = read_array(arguments.products, model)
+    rows = tables.read(arguments.products, model)
     if not rows:
         raise CitError("there is no product to change", Place(str(arguments.products)))
     products = [tables.complete(model, row) for row in rows]

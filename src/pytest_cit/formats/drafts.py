@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.formats.nodes import MAX_DEPTH
-from pytest_cit.formats.tree import MAX_VALUES
+from pytest_cit.formats.tree import MAX_VALUES, check_totals
 from pytest_cit.model import (
     Condition,
     Constraint,
@@ -21,10 +21,6 @@ from pytest_cit.model import (
     Strength,
     Value,
 )
-
-MAX_FEATURES = 100_000
-#: Of all options together. A range or a reused parameter gives many in a few letters.
-MAX_ALL_VALUES = 100_000
 
 
 class Draft:
@@ -51,12 +47,9 @@ class Draft:
             raise CitError(f"the feature {name!r} is given twice, first at {first}", place)
         self._depths[name] = self._depths[feature.parent] + 1
         check_depth(self._depths[name], place)
-        if len(self.features) >= MAX_FEATURES:
-            raise CitError(f"the model is over the limit of {MAX_FEATURES:,} features", place)
         check_values(name, len(feature.values), place)
         self._values += len(feature.values)
-        if self._values > MAX_ALL_VALUES:
-            raise CitError(f"the model is over the limit of {MAX_ALL_VALUES:,} values", place)
+        check_totals(len(self.features) + 1, self._values, place)
         if any("\0" in text for text in feature.labels):
             raise CitError(f"a value of {name} holds a NUL character; remove it", place)
         self.features[name] = feature

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.files import MAX_RESULT_BYTES, read_bytes, read_text
+from pytest_cit.memory import without_collections
 
 MAX_CELLS = 30_000_000
 
@@ -45,7 +46,10 @@ def read(path: Path) -> list[Sheet]:
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    sheet = _sheet("", _records(text, separator, place), place)
+    if '"' not in text and text.count(separator) + text.count("\n") > MAX_CELLS:
+        raise _too_large(place)
+    with without_collections():
+        sheet = _sheet("", _records(text, separator, place), place)
     return [sheet._replace(decimal_commas=separator == ";")]
 
 
@@ -67,8 +71,12 @@ def _sheet(name: str, records: Iterable[tuple[int, list[str]]], place: Place) ->
             lines.append(line)
             width = max(width, len(cells))
         if max(width * len(rows), line) > MAX_CELLS:
-            raise CitError(f"the table is over the limit of {MAX_CELLS:,} cells", place)
+            raise _too_large(place)
     return Sheet(name, [(row + [""] * (width - len(row)))[:limit] for row in rows], lines)
+
+
+def _too_large(place: Place) -> CitError:
+    return CitError(f"the table is over the limit of {MAX_CELLS:,} cells", place)
 
 
 def _records(text: str, separator: str, place: Place) -> Iterator[tuple[int, list[str]]]:

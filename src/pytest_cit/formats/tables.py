@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.files import MAX_RESULT_BYTES, read_text
-from pytest_cit.formats import cells, sheets
+from pytest_cit.formats import cells, lock_file, sheets
 from pytest_cit.formats.headings import NAME, WEIGHT, Headings, Table, find_table
 from pytest_cit.model import (
     Condition,
@@ -48,11 +48,20 @@ class Row:
 
 def read(path: Path, model: Model | None, *, lenient: bool = False) -> list[Row]:
     """The products in a file. ``lenient`` keeps features and values that the model lacks."""
+    if path.suffix.lower() == ".lock":
+        return list(_lock_rows(path))
     headings = Headings(model)
     lenient = lenient or model is None
     if path.suffix.lower() == ".json":
         return list(_json_rows(path, headings, lenient))
     return _table_rows(find_table(sheets.read(path), headings, str(path)), headings, lenient)
+
+
+def _lock_rows(path: Path) -> Iterator[Row]:
+    lock = lock_file.read(path)
+    for id, values in lock.products.items():
+        concrete = sorted(values.keys() - lock.abstract)
+        yield Row(id, {name: values[name] for name in concrete}, place=Place(str(path)))
 
 
 def _json_rows(path: Path, headings: Headings, lenient: bool) -> Iterator[Row]:

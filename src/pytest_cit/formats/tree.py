@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pytest_cit.errors import did_you_mean
+from pytest_cit.errors import CitError, Place, did_you_mean
 from pytest_cit.formats import effects
 from pytest_cit.formats.effects import Setting, Settings, find_label
 from pytest_cit.formats.nodes import FLAGS, Node, check_size
 from pytest_cit.model import Alternatives, Effects, Feature, Group, Model, Value, label
 
 MAX_VALUES = 1_000
+MAX_FEATURES = 100_000
+#: Of all options together. A range or a reused parameter gives many in a few letters.
+MAX_ALL_VALUES = 100_000
 
 CHILDREN = ("features", "one_of", "any_of")
 _KEYS = ("values", "default", "abstract", "mandatory", *effects.KEYS, *CHILDREN, "interchangeable")
@@ -20,6 +23,13 @@ _ADDED = (*effects.KEYS, "default", "values", "interchangeable")
 _OWN_KEYS = "a mapping from values to their env, modules and args"
 #: Keys that hold a list. Indented wrongly, each would pass for the short form of an option.
 LIST_KEYS = {*CHILDREN, "values", "modules", "args", "constraints"}
+
+
+def check_totals(features: int, values: int, place: Place | None) -> None:
+    if features > MAX_FEATURES:
+        raise CitError(f"the model is over the limit of {MAX_FEATURES:,} features", place)
+    if values > MAX_ALL_VALUES:
+        raise CitError(f"the model is over the limit of {MAX_ALL_VALUES:,} values", place)
 
 
 class Tree:
@@ -31,6 +41,7 @@ class Tree:
         self.alternatives: list[Alternatives] = []
         self.settings: dict[str, Settings] = {}
         self._depths: dict[str | None, int] = {None: 0}
+        self._values = 0
 
     def adopt(self, model: Model, fields: Mapping[str, Node]) -> None:
         """Take an imported model's features, with what ``features`` adds to them."""
@@ -104,6 +115,8 @@ class Tree:
         else:
             settings = effects.settings_of(Feature(name))
             _switch(name, fields, settings, mandatory=mandatory, exclusive=kind == "one_of")
+        self._values += len(values)
+        check_totals(len(self.features) + 1, self._values, key.place)
         self.settings[name] = settings
         self.features[name] = Feature(
             name,

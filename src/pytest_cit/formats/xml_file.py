@@ -9,6 +9,7 @@ from xml.parsers import expat
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.files import read_bytes
+from pytest_cit.memory import without_collections
 from pytest_cit.model import Model
 
 #: FeatureIDE writes a long disjunction as pairs within pairs, so this is far above other limits.
@@ -75,7 +76,8 @@ def _document(path: Path) -> Element:
     )
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.Parse(read_bytes(path), True)
+        with without_collections():
+            parser.Parse(read_bytes(path), True)
     except expat.ExpatError as error:
         problem = f"this is not valid XML: {expat.ErrorString(error.code)}"
         raise CitError(problem, Place(source, error.lineno)) from None

@@ -82,7 +82,8 @@ def _figures(report: Report) -> Iterator[tuple[str, str, str]]:
     yield f"Coverage at t={report.t}", wording.percent(coverage.covered, coverage.valid), remark
     added = sum(product.origin == "top-up" for product in report.products)
     planned, least = count - added, report.lower_bound
-    fewest = "minimal" if planned == least else f"at least {least:,} needed"
+    is_minimal = planned == least and coverage.covered == coverage.valid
+    fewest = "minimal" if is_minimal else f"at least {least:,} needed"
     remark = f"{planned:,} planned ({fewest})"
     remark += f", {plural(added, 'top-up')}" * bool(added)
     yield "Products", f"{count:,}", f"{remark}, seed {report.seed}"

@@ -166,10 +166,20 @@ class _Object:
         self.check(key, set(map(type, found.values() if container is dict else found)) <= {*types})
         return found
 
+    def count(self, key: str) -> int:
+        value: int = self.get(key, int)
+        self.check(key, _is_count(value))
+        return value
+
     def word(self, key: str, words: Any, default: Any = ...) -> Any:
         value = self.get(key, str, default=default)
         self.check(key, value in get_args(words))
         return value
+
+
+def _is_count(number: int) -> bool:
+    """No model has this many interactions, and shares are worked out in floats."""
+    return 0 <= number < 2**200
 
 
 def _report(root: _Object) -> Report:
@@ -186,11 +196,13 @@ def _report(root: _Object) -> Report:
         raise _Damaged("two products have the same id")
     coverage = _Object(root.get("coverage", dict), "the coverage")
     files = _Object(root.get("lines", dict, default={}), "the lines")
+    tally, curve = _tally(coverage.data, coverage.name), root.many("curve", list, int)
+    root.check("curve", all(map(_is_count, curve)))
     shard = root.get("shard", dict, NoneType, default=None)
     return Report(
         t=root.get("t", int),
         products=products,
-        coverage=_tally(coverage.data, coverage.name),
+        coverage=tally,
         tests={
             name: _test(_Object(entry, f"the test {name!r}"), ids, failures)
             for name, entry in root.get("tests", dict, default={}).items()
@@ -209,7 +221,7 @@ def _report(root: _Object) -> Report:
             for number, entry in enumerate(root.get("causes", list, default=[]), 1)
         ],
         probes=root.get("probes", int, default=0),
-        curve=root.many("curve", list, int),
+        curve=curve,
         weight_coverage=coverage.get("weight", float, int, NoneType, default=None),
         lines={name: _lines(_Object(groups, name), ids) for name, groups in files.data.items()},
         sections=[
@@ -222,7 +234,7 @@ def _report(root: _Object) -> Report:
 
 def _tally(data: Any, name: str) -> Tally:
     entry = _Object(data, name)
-    return Tally(entry.get("valid", int), entry.get("covered", int))
+    return Tally(entry.count("valid"), entry.count("covered"))
 
 
 def _failure(entry: _Object, failures: Mapping[int, Failure]) -> Failure | None:
