@@ -12,7 +12,6 @@ from typing import Any
 
 from pytest_cit import formats
 from pytest_cit.commands import common
-from pytest_cit.commands.evolving import read_array
 from pytest_cit.commands.tables import print_wrapped
 from pytest_cit.errors import CitError, Place
 from pytest_cit.formats import tables
@@ -57,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = formats.load(arguments.model)
     products = None
     if arguments.products:
-        rows = read_array(arguments.products, model)
+        rows = tables.read(arguments.products, model)
         products = [tables.complete(model, row) for row in rows]
     findings = Findings(scan(model, arguments.source, Path.cwd()), arguments.criterion, arguments.t)
     reached = _reached(findings, arguments.coverage) if arguments.coverage else {}
