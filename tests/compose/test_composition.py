@@ -279,3 +279,9 @@ def test_a_moved_import_is_moved_in_every_product_with_that_feature(family):
 def test_each_variant_may_have_its_own_docstring(family):
     variants = {name: f'"""For {name}."""\n' for name in ("default", "a", "b")}
     assert compose(family(variants), "a and b") == (variants["a"], ["missing"])
+
+
+def test_like_tests_that_two_variants_add_do_not_replace_each_other(family):
+    one, two = "def test_one():\n    f()\n", "def test_two():\n    f()\n"
+    variants = {"default": "", "a": one, "b": two, "c": "", "a and c": one + "    g()\n"}
+    assert compose(family(variants), "b and c") == (two, ["missing"])

@@ -80,15 +80,11 @@ def _lost_edits(
 
     A block with a new header is a new node, so the edit would go with the old one.
     """
-    blocks = {
-        node: [n for n in node.walk() if n.kind is Kind.STATEMENT]
-        for node in siblings
-        if node.condition != TRUE and node.lists
-    }
-    for old, statements in blocks.items():
+    blocks = [node for node in siblings if node.condition != TRUE and node.lists]
+    for old in blocks:
+        first = min(old.parent.pieces) if old.parent else 0
         edits = [n for n in old.walk() if n is not old and n.condition != TRUE]
-        first = next(iter(old.pieces))
-        keys = {node.key for node in statements if first in node.pieces}
+        keys = {n.key for n in old.walk() if n.kind is Kind.STATEMENT and first in n.pieces}
         for new in blocks if edits and keys else ():
             if new.kind is not old.kind or new.shares_a_variant(old):
                 continue
