@@ -7,6 +7,9 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from pytest_cit.errors import Place
+from pytest_cit.model import DEFAULT, TRUE, Model, Product
+
 
 def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
     """An argparse type."""
@@ -35,6 +38,17 @@ def add_strength(parser: argparse.ArgumentParser) -> None:
 
 def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=("table", "json", *more), default="table")
+
+
+def product(model: Model, text: str) -> Product:
+    """What ``--product`` names: a pinned product, or the nearest that meets a condition."""
+    place = Place("--product")
+    named = {DEFAULT: TRUE} | {pinned.name: pinned.condition for pinned in model.pinned}
+    condition = named[text] if text in named else model.parse(text, place)
+    model.space.demand(condition, f"no product meets '{text}'", place)
+    product = model.space.nearest(condition)
+    assert product is not None
+    return product.named(text) if text in named else product
 
 
 def print_json(data: object) -> None:

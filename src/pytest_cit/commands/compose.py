@@ -13,7 +13,7 @@ from pytest_cit.commands import common
 from pytest_cit.compose import Family, Suite, mirroring
 from pytest_cit.errors import CitError, Place, plural
 from pytest_cit.files import read_bytes
-from pytest_cit.model import DEFAULT, TRUE, Product
+from pytest_cit.model import Product
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,11 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _product(family: Family, text: str) -> Product:
-    model, place = family.model, Place("--product")
-    pinned = {DEFAULT: TRUE} | {pin.name: pin.condition for pin in model.pinned}
-    condition = pinned[text] if text in pinned else model.parse(text, place)
-    model.space.demand(condition, f"no product has '{text}'", place)
-    product = model.space.nearest(condition) or model.space.default
+    product, place = common.product(family.model, text), Place("--product")
     for option in family.options_of(product):
         if option not in family.options:
             raise CitError(f"no variant was written for '{option}', and no code is invented", place)

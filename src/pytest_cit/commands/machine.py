@@ -25,7 +25,7 @@ from pytest_cit.machines.deriving import derive
 from pytest_cit.machines.drawing import mermaid
 from pytest_cit.machines.machine import NO_FEATURES
 from pytest_cit.machines.paths import COVERS
-from pytest_cit.model import DEFAULT, TRUE, Model, Product
+from pytest_cit.model import TRUE, Product
 
 _PARTS = ("checks", "paths", "trace")
 _LIKENESS = {
@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     model = formats.load(arguments.model) if arguments.model else NO_FEATURES.model
     graph = _load(arguments.machine).graph(model)
-    products = [_product(model, text) for text in arguments.product or ()]
+    products = [common.product(model, text) for text in arguments.product or ()]
     if arguments.format == "mermaid":
         if len(products) > 1:
             raise CitError("a diagram shows one product", Place("--product"))
@@ -104,16 +104,6 @@ def _names_in(path: Path) -> dict[str, Any]:
         raise CitError(f"{type(error).__name__}: {error}", place) from None
     finally:
         sys.path[:] = before
-
-
-def _product(model: Model, text: str) -> Product:
-    place = Place("--product")
-    named = {DEFAULT: TRUE} | {pinned.name: pinned.condition for pinned in model.pinned}
-    condition = named[text] if text in named else model.parse(text, place)
-    model.space.demand(condition, f"no product meets '{text}'", place)
-    product = model.space.nearest(condition)
-    assert product is not None
-    return product.named(text) if text in named else product
 
 
 def _array(analysis: Analysis, t: int) -> Sequence[Product]:
