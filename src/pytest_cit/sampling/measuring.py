@@ -72,6 +72,9 @@ class _Table:
         self.core = core
         fixed = set(core)
         domains = [domain for domain in self._domains if self.t and fixed.isdisjoint(domain)]
+        self.domains = domains
+        #: For each value, the position of its feature in ``domains``.
+        self.owners = [number for number, domain in enumerate(domains) for _ in domain]
         self.literals = [literal for domain in domains for literal in domain]
         if self.t and comb(len(self.literals), self.t - 1) > MAX_PREFIXES:
             raise CitError(
@@ -208,15 +211,27 @@ class _Census:
         values = self._values
         refuted = bitset(values[-known] for known in solver.propagate(assumed) if -known in values)
         doubtful &= ~refuted
-        valid, phases = 0, list[int]()
+        valid = 0
         for value in members(doubtful):
-            if not valid >> value & 1 and solver.solve([*assumed, table.literals[value]], phases):
-                valid |= self._add_witness() & doubtful
-                coins = self._random.getrandbits(len(table.literals))
-                phases = [table.literals[v] for v in members(coins) + members(doubtful ^ valid)]
-            elif not valid >> value & 1:
-                phases = []
+            wanted = [*assumed, table.literals[value]]
+            if valid >> value & 1 or not solver.solve(wanted):
+                continue
+            # Left alone, the solver repeats its last answer, which witnesses next to nothing new.
+            solver.solve(wanted, self._phases(doubtful & ~valid))
+            valid |= self._add_witness() & doubtful
         return valid
+
+    def _phases(self, wanted: int) -> list[int]:
+        """A value for each feature: one of these, else any at random."""
+        table = self._table
+        chosen = [self._random.choice(domain) for domain in table.domains]
+        for value in members(wanted):
+            chosen[table.owners[value]] = table.literals[value]
+        return [
+            literal if literal == choice else -literal
+            for domain, choice in zip(table.domains, chosen, strict=True)
+            for literal in domain
+        ]
 
     def _add_witness(self) -> int:
         table = self._table
