@@ -3,6 +3,7 @@
     python benchmarks/features.py [WORD...]    # only the rows that hold one of these words
 
 Each figure is one whole process with its children, on a project that is generated from a seed.
+`merge` reads the report of the row before it: the word run.json picks both.
 """
 
 import json
@@ -22,7 +23,6 @@ PROGRAMS = {"pytest": (*PYTEST, "-p", "no:cacheprovider"), "pytest-cit": COMMAND
 PREPARATIONS = [
     "pytest-cit sample cit.yaml --effort=0 --format=json > old.json",
     "pytest-cit sample cit.yaml --effort=0 -t1 --format=csv > few.csv",
-    "pytest tests --cit-t=2 --cit-effort=0 --cit-report=run.json",
 ]
 ROWS = [
     "pytest-cit sample cit.yaml",
@@ -38,11 +38,11 @@ ROWS = [
     "pytest-cit machine cit.yaml test_machine.py",
     "pytest-cit compose family.yaml --product 'F0 and F1'",
     "pytest-cit compose family.yaml --merged",
-    "pytest-cit merge run.json -o r.html -o r.md -o r.xml -o r.csv -o r.json",
     "pytest tests",
     "pytest tests --cit-product='F0 and F1'",
     "pytest tests --cit-t=2 --cit-list=json",
-    "pytest tests --cit-t=2",
+    "pytest tests --cit-t=2 --cit-report=run.json",
+    "pytest-cit merge run.json -o r.html -o r.md -o r.xml -o r.csv -o r.json",
     "pytest tests --cit-t=2 --cit-shard=1/4",
     "pytest tests --cit-t=2 --cit-max-products=4",
     "pytest tests --cit-t=2 --cit-list=json --cit-per-test",
@@ -51,7 +51,6 @@ ROWS = [
     "pytest variants --cit-model=family.yaml --cit-t=2",
     "pytest test_arguments.py",
     "pytest test_fault.py --cit-t=2 --cit-lock",
-    "pytest test_fault.py --cit-t=2 --cit-locked",
     "pytest test_fault.py --cit-t=2 --cit-accept -o faulty=1",
     "pytest_cit.sample('cit.yaml')",
     "pytest_cit.parametrize(**arguments.LISTS)",
