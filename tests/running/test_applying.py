@@ -264,3 +264,14 @@ def test_both_hooks_are_called(project):
     project.cit().assert_outcomes(passed=2)
     project.run().assert_outcomes(passed=1)
     assert project.lines("reports") == ["2", "1"]
+
+
+def test_features_that_nothing_applies_are_named(project):
+    project.model("features: {A: {env: APP_A}, IDLE: {}}")
+    project.tests("def test_it(): pass\ndef test_asks(product): pass")
+    assert (
+        project.cit("-k", "test_it and not asks", t=1)
+        .report["notes"][0]
+        .startswith("Varying IDLE ")
+    )
+    assert not project.cit("-p", "xdist", "-n1", t=1).report["notes"]

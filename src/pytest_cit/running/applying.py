@@ -32,11 +32,14 @@ _READ_AT_START = re.compile(r"(PYTHON|PYTEST_|LD_|DYLD_|LC_|MALLOC_|GLIBC_|COVER
 _READ_BEFORE_PLUGINS = re.compile(r"-[opc].*|--(override-ini|config-file|rootdir|assert).*")
 
 _current: Product | None = None
+#: Has anything in this process asked for the product?
+asked = False
 
 
 def current() -> Product:
     """The product under test, also while modules are imported and in child processes."""
-    global _current
+    global _current, asked
+    asked = True
     if _current is None and os.environ.get(_PRODUCT_VARIABLE):
         _current = pickle.loads(zlib.decompress(base64.b64decode(os.environ[_PRODUCT_VARIABLE])))
     if _current is None:

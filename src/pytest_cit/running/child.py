@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from pytest_cit.running import measuring
+from pytest_cit.running import applying, measuring
 from pytest_cit.running.channel import Sender
 from pytest_cit.running.jobs import STOP, Event, Job, Purpose, Survey
 from pytest_cit.running.results import is_bare_pass
@@ -69,6 +69,8 @@ class Child:
         vars(config.option).update(self.job.options)
         status = yield
         # Last of all, since a plugin may change the status until the session is over.
+        if applying.asked or config.hook.pytest_cit_setup_product.get_hookimpls():
+            self._tell(Event.ASKED)
         self._tell(Event.EXIT, int(status), bool(self._session and self._session.shouldfail))
         self.sender.close()
         return status
@@ -123,7 +125,10 @@ class Child:
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and not self._workers_have_collected:
             self._tell(Event.FAILURE, "an xdist worker did not start", str(error))
-        survey = getattr(node, "workeroutput", {}).get("cit_survey")
+        output = getattr(node, "workeroutput", {})
+        if output.get("cit_asked"):
+            self._tell(Event.ASKED)
+        survey = output.get("cit_survey")
         if survey and not self._surveyed:
             self._surveyed = True
             self._tell(Event.SURVEY, survey)

@@ -103,6 +103,7 @@ class Event(enum.StrEnum):
     FAILURE = "failure"  # message, details: the product failed outside any test
     DEBUG = "debug"  # a debugger has the terminal
     INTERRUPT = "interrupt"  # reason: the user wants the whole run to stop
+    ASKED = "asked"  # a test or a hook looked at the product
     EXIT = "exit"  # exit status, whether --maxfail caused it
 
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import pytest
 
-from pytest_cit.model import Condition, Model, Product
+from pytest_cit.model import Condition, Model, Product, names
 from pytest_cit.reports.nodeids import is_within
 from pytest_cit.reports.results import ProductResult, Report, Tally, TestResult
 from pytest_cit.running.census import Census
@@ -137,3 +137,28 @@ def idle_globs(config: pytest.Config, census: Census) -> Iterator[str]:
         collected = is_whole_suite(config) or _is_collected(config, config.rootpath / folder)
         if test.glob not in census.matched and collected and not may_hide:
             yield f"{test.place}: the pattern {test.glob!r} matches no test"
+
+
+def idle_features(census: Census, everything: Sequence[Results]) -> Iterator[str]:
+    """A note if features were varied that nothing applied: their coverage would mean nothing."""
+    model = census.model
+    if model.build or model.variants or any(results.asked for results in everything):
+        return
+    used = {name for binding in census.bindings().values() for name in names(binding)}
+    for name, feature in reversed(list(model.features.items())):
+        if (feature.effects or name in used) and feature.parent:
+            used.add(feature.parent)  # which acts through its child
+    products = [results.product for results in everything if results.covers]
+    idle = [
+        name
+        for name in model.concrete
+        if name not in used
+        and not model.features[name].effects
+        and len({product.literal(name) for product in products}) > 1
+    ]
+    if idle:
+        listed = ", ".join(idle[:8]) + (f" and {len(idle) - 8} more" if idle[8:] else "")
+        yield (
+            f"Varying {listed} changed nothing: the model gives no env, modules or args, "
+            "and no test or hook asked for the product."
+        )

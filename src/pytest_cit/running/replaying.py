@@ -35,6 +35,7 @@ class Replay:
         self.expected = 0
         self.started = 0
         self._share = 0.0
+        self._outputs: set[str] = set()
         option = self.config.option
         self._lists_passes = option.durations is not None or any(
             letter in getattr(option, "reportchars", "") for letter in "pPA"
@@ -78,8 +79,8 @@ class Replay:
             elif self._has_other_listeners:
                 self._tell_others(report=report)
         elif event is Event.START:
-            self._advance()
             hook.pytest_runtest_logstart(nodeid=payload[0], location=payload[1])
+            self._advance()  # after the hook, which ends the line of the tests before
         elif event is Event.FINISH:
             hook.pytest_runtest_logfinish(nodeid=payload[0], location=payload[1])
         elif event is Event.COLLECT:
@@ -99,8 +100,10 @@ class Replay:
             # The hook wants items, and there are none here.
             blanks = [pytest.CollectReport("", "passed", None, [])] * run.survey.deselected
             self.reporter.stats.setdefault("deselected", []).extend(blanks)
-        if self.reporter and run.output.strip():
-            self.reporter.write_line(run.output.rstrip())
+        if self.reporter and run.output.strip() and run.output not in self._outputs:
+            self._outputs.add(run.output)  # a plugin's start-up warning comes with every job
+            self.reporter.line("")
+            self.reporter.line(run.output.rstrip())
         if failure := run.results.failure:
             # A failure of the product itself counts as pytest counts one of collection.
             text = f"{failure.message}\n\n{failure.details}".strip()

@@ -54,6 +54,8 @@ class Results:
     failure: Failure | None = None
     #: Every selected test has a result.
     complete: bool = False
+    #: A test or a hook looked at the product.
+    asked: bool = False
     #: False for a top-up that was asked to run only some tests.
     whole: bool = True
     seconds: float = 0.0

@@ -166,6 +166,8 @@ class Run:
                 self.runner.abandon(payload[0] + hint if payload[0] else "Ctrl-C", spare=self)
             case Event.DEBUG:
                 attempt.debugged = True
+            case Event.ASKED:
+                results.asked = True
             case Event.EXIT:
                 self._exit = (payload[0], payload[1])
         return None

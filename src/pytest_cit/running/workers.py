@@ -105,6 +105,10 @@ class Worker:
         # After pytest-cov has started to measure.
         measuring.expect_gaps()
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        hooked = bool(session.config.hook.pytest_cit_setup_product.get_hookimpls())
+        vars(session.config)["workeroutput"]["cit_asked"] = applying.asked or hooked
+
 
 def build_once(config: pytest.Config, product: Product) -> None:
     """In another place than the job's: the first worker there builds, and the others wait."""
