@@ -106,7 +106,7 @@ def scale() -> bool:
         "        with open('usage', 'w') as file: print(time.process_time(), peak, file=file)\n"
         "    atexit.register(record)\n"
     )
-    for count in (10, 50):
+    for count in (5, 50):
         model = {"features": {"N": list(range(count))}}
         with project(model, suite(100, 100) | {"conftest.py": conftest}) as folder:
             run([*PYTEST, *ARRAY, "--cit-jobs=2", "--cit-report=cit.json"], folder)

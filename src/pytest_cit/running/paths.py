@@ -10,11 +10,11 @@ import pytest
 
 from pytest_cit.errors import CitError, Place, plural
 from pytest_cit.machines import Machine, Path
-from pytest_cit.machines.checking import Analysis
+from pytest_cit.machines.checking import goals_and_findings
 from pytest_cit.machines.graph import Graph
 from pytest_cit.machines.machine import NO_FEATURES
 from pytest_cit.machines.paths import Cover, by_id, checked, covering
-from pytest_cit.model import TRUE, Condition, all_of
+from pytest_cit.model import TRUE, Condition
 from pytest_cit.reports.nodeids import untag
 from pytest_cit.reports.results import Section
 from pytest_cit.running import selecting, showing
@@ -143,14 +143,13 @@ class Paths:
             demand_satisfiable(graph.model, binding, nodeid)
             # The plan must serve the binding, even if this product has no case to carry it.
             self.survey.spare[str(binding)] = nodeid
-        analysis = Analysis(graph, cover, binding)
-        if not analysis.reachable:
-            raise CitError(f"{analysis.nobody} has a transition from {graph.machine.initial}")
-        self.survey.goals += [str(all_of((binding, goal))) for goal in analysis.goals]
-        if analysis.findings:
+        shared = self.job.folder and self.job.folder.parent
+        goals, findings = goals_and_findings(graph, cover, binding, shared)
+        self.survey.goals += goals
+        if findings:
             title = f"Checks of the machine {graph.machine.name}"
             lines = self.survey.sections.setdefault(title, [])
-            lines[:] = dict.fromkeys([*lines, *map(str, analysis.findings)])
+            lines[:] = dict.fromkeys([*lines, *findings])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
