@@ -17,7 +17,7 @@ from pytest_cit.running.showing import describe, reporter_of, width_of
 
 #: The terminal reporter keeps every report, at a kilobyte each. Past this many passes,
 #: it gets the same report again in place of a new one.
-_KEPT_PASSES = 50_000
+_KEPT_PASSES = 10_000
 
 
 @functools.cache
