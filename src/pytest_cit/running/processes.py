@@ -7,19 +7,17 @@ import os
 import pickle
 import re
 import select
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_cit.errors import CitError
-from pytest_cit.running import applying
+from pytest_cit.running import applying, scratch
 from pytest_cit.running.jobs import LAUNCH, LOG, Launch
 
 _BOOT = """\
@@ -44,10 +42,8 @@ class Processes:
     """
 
     def __init__(self, path: Sequence[str]) -> None:
-        try:
-            self.scratch = Path(tempfile.mkdtemp(prefix="pytest-cit-"))
-        except OSError as error:
-            raise CitError(f"cannot make a temporary folder: {error.strerror}") from None
+        self._cleanup = contextlib.ExitStack()
+        self.scratch = self._cleanup.enter_context(scratch.folder())
         # As multiprocessing does, hand down -O, -W, -X and the like; but not where they can
         # only have come from variables, which a product may unset.
         given = re.match(r"-[^mc]", "".join(sys.orig_argv[1:2]))
@@ -69,7 +65,7 @@ class Processes:
         raise NotImplementedError
 
     def close(self) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._cleanup.close()
 
     def _write(self, launch: Launch, folder: Path) -> None:
         (folder / LAUNCH).write_bytes(pickle.dumps(launch))
