@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pytest_cit.running import scratch
+
 SWITCH = "features: {A: {env: APP_A}}"
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
@@ -205,6 +207,11 @@ def test_a_signal_leaves_no_process(project, monkeypatch, victims, name):
         assert controller.returncode == pytest.ExitCode.INTERRUPTED
         assert "4 passed" in output
         assert (project.path / "report.json").exists()
+    if victims == "launcher and controller":
+        assert list(project.path.glob("pytest-cit-*"))
+        monkeypatch.setattr("tempfile.tempdir", str(project.path))
+        with scratch.folder() as first, scratch.folder() as second:
+            assert set(project.path.glob("pytest-cit-*")) == {first, second}
 
 
 def test_a_job_that_cannot_be_written_stops_the_run_without_a_traceback(project):
@@ -234,3 +241,20 @@ def test_jobs_can_be_new_interpreters_as_on_windows(project):
     """)
     command = [sys.executable, "-m", "pytest", "--cit-t=2", "--cit-probes=0", "-pnofork"]
     project.pytester.run(*command, "--cit-jobs=2").assert_outcomes(passed=3, failed=1)
+
+
+def test_a_run_that_dies_leaves_no_earlier_report_and_spares_other_files(project):
+    project.model(SWITCH)
+    project.tests("def test_it(): pass")
+    paths = [project.path / f"cit.{ending}" for ending in ("json", "html", "md", "xml", "csv")]
+    args = [f"--cit-report={path}" for path in paths]
+    assert project.run(*args).ret == 0
+    written = [path.read_bytes() for path in paths]
+    assert project.run(*args, "--collect-only").ret == 0
+    assert [path.read_bytes() for path in paths] == written
+
+    model = project.write("model.xml", "<featureModel/>")
+    result = project.run("--cit-report=model.xml", *args, "--cit-t=9")
+    result.stderr.fnmatch_lines(["*model.xml: this file is not a report*"])
+    assert model.read_text() == "<featureModel/>"
+    assert not any(path.exists() for path in paths)

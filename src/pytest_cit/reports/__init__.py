@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,28 +13,32 @@ from pytest_cit.files import write_bytes, write_text
 if TYPE_CHECKING:
     from pytest_cit.reports.results import Report
 
-__all__ = ["check_path", "write"]
+__all__ = ["check_path", "clear", "write"]
 
-#: For each file ending, the module whose ``render(report)`` gives its text, or its bytes if large.
-_RENDERERS = {
-    ".json": "json_report",
-    ".html": "html_report",
-    ".md": "markdown_report",
-    ".xml": "junit_report",
-    ".csv": "csv_report",
+#: For each file ending: the module whose ``render(report)`` gives its text, or its bytes if
+#: large; and how such a file begins.
+_FORMATS = {
+    ".json": ("json_report", rb'\{\s*"format":.*"exit_status":'),
+    ".html": ("html_report", rb"<!doctype html>.{,2000} pytest-cit</title>"),
+    ".md": ("markdown_report", rb"## \S+ pytest-cit: "),
+    ".xml": ("junit_report", rb'<\?xml[^>]*>\s*<testsuites name="pytest-cit"'),
+    ".csv": ("csv_report", rb"product,test,requires,result,"),
 }
 
 
 def check_path(path: Path) -> None:
     """Refuse a path that cannot take a report, so that a long run is not spent on it."""
     place = Place(str(path))
-    if path.suffix.lower() not in _RENDERERS:
-        *others, last = _RENDERERS
+    if path.suffix.lower() not in _FORMATS:
+        *others, last = _FORMATS
         endings = f"{', '.join(others)} or {last}"
         raise CitError(f"unknown report format; end the file's name with {endings}", place)
     try:
         if path.is_dir():
             raise CitError("this is a folder; name a file for the report", place)
+        if path.is_file() and not _may_replace(path):
+            problem = "this file is not a report of pytest-cit; delete it, or name another"
+            raise CitError(problem, place)
         folder = next((parent for parent in path.parents if parent.exists()), None)
     except OSError as error:
         raise CitError(f"cannot write the file: {error.strerror}", place) from None
@@ -41,9 +46,25 @@ def check_path(path: Path) -> None:
         raise CitError(f"cannot write the file: {folder} is not a folder", place)
 
 
+def _may_replace(path: Path) -> bool:
+    """Is it a report, or empty? Models and tables of products have the same endings."""
+    content = path.read_bytes()
+    return not content or bool(re.match(_FORMATS[path.suffix.lower()][1], content, re.DOTALL))
+
+
+def clear(path: Path) -> None:
+    """Remove an earlier report, which would pass for this run's if that ends without one."""
+    check_path(path)
+    try:
+        if path.is_file():
+            path.resolve().unlink(missing_ok=True)
+    except OSError as error:
+        raise CitError(f"cannot replace the file: {error.strerror}", Place(str(path))) from None
+
+
 def write(report: Report, path: Path) -> None:
     """Write the report, atomically, in the format that the path's ending names."""
     check_path(path)
-    renderer = import_module(f"{__name__}.{_RENDERERS[path.suffix.lower()]}")
+    renderer = import_module(f"{__name__}.{_FORMATS[path.suffix.lower()][0]}")
     content = renderer.render(report)
     (write_text if isinstance(content, str) else write_bytes)(path, content)

@@ -38,6 +38,14 @@ _FOR_ARRAYS = (
 )
 #: Those of them that ``--cit-product`` cannot pass over.
 _NOT_FOR_ONE = ("accept", "shard", "list", "lock")
+_RUNNING_NO_TESTS = (
+    "cit_list",
+    "collectonly",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "markers",
+    "cacheshow",
+)
 
 
 @dataclass(frozen=True)
@@ -148,8 +156,25 @@ class _Options:
         return Path(os.path.normpath(folder / os.path.expanduser(text)))
 
 
+def _cleared_reports(options: _Options) -> tuple[Path, ...]:
+    """The reports to write, with the earlier ones gone."""
+    if any(map(vars(options.config.known_args_namespace).get, _RUNNING_NO_TESTS)):
+        return ()
+    paths = tuple(options.path("report", text) for text in options.given("report") or ())
+    mistakes = []
+    for path in paths:
+        try:
+            reports.clear(path)
+        except CitError as error:
+            mistakes.append(error)
+    if mistakes:
+        raise mistakes[0]
+    return paths
+
+
 def read(config: pytest.Config) -> Settings:
     options = _Options(config)
+    paths = _cleared_reports(options)  # before any other mistake can end the run
     product, model = options.given("product"), options.get("model")
     wants_array = options.get("t") is not None or any(
         options.given(name) is not None for name in _FOR_ARRAYS
@@ -158,9 +183,6 @@ def read(config: pytest.Config) -> Settings:
         if options.given(name) is not None:
             raise options.error(name, "this needs an array, and --cit-product names one product")
     t = options.whole("t", 2, least=1, most=6)
-    paths = tuple(options.path("report", text) for text in options.given("report") or ())
-    for path in paths:
-        reports.check_path(path)
     return Settings(
         # --cit-product wins, so that a printed command works beside addopts.
         t=t if wants_array and product is None else None,
