@@ -1,5 +1,6 @@
 """The sampler against brute force, on seeded random models."""
 
+from itertools import combinations
 from random import Random
 
 import pytest
@@ -55,6 +56,22 @@ def check(model, goals, keep=(), pinned=(), within=TRUE, effort=EFFORT):
 def test_plain_arrays_are_valid_complete_and_soundly_bounded(t):
     for seed in range(40):
         check(random_model(Random(f"plain {t} {seed}")), [Goal(t)])
+
+
+def test_bounds_from_exclusive_switches_are_sound():
+    for seed in range(25):
+        random = Random(f"exclusive {seed}")
+        rules = [
+            f"not ({one} and {other})"
+            for one, other in combinations("abcdefg", 2)
+            if random.random() < (0.9 if (one < "d") == (other < "d") else 0.15)
+        ]
+        model = make_model(dict.fromkeys("abcdefg"), *rules)
+        goals = [Goal(2)]
+        products = all_products(model)
+        sets = [achieved(model, goals, [product]) for product in products]
+        bound = check(model, goals, effort=0).lower_bound
+        assert not coverable(sets, set().union(*sets), bound - 1)
 
 
 @pytest.mark.parametrize("effort", [0, EFFORT])

@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 from brute_force import make_model, uniform
 
+from pytest_cit import sample
 from pytest_cit.sampling import Goal, cover, measure
 from pytest_cit.sampling.fields import Field, is_prime_power
 
@@ -33,6 +34,19 @@ def test_known_constructions_are_found_around_a_kept_product(values, count, t, s
     coverage = measure(model, Goal(t), products)
     assert coverage.covered == coverage.valid
     assert len(products) <= size
+
+
+@pytest.mark.parametrize(
+    ("members", "count", "t", "mandatory", "size"),
+    [(7, 8, 2, True, 49), (6, 8, 2, False, 49), (3, 5, 3, False, 64)],
+)
+def test_groups_of_switches_get_the_designs_of_options(members, count, t, mandatory, size):
+    groups = {
+        f"G{n}": {"mandatory": mandatory, "one_of": [f"G{n}_{m}" for m in range(members)]}
+        for n in range(count)
+    }
+    array = sample({"features": groups}, t)
+    assert len(array) == array.lower_bound == size
 
 
 def test_a_design_gives_way_to_constraints():

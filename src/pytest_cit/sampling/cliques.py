@@ -8,6 +8,7 @@ from itertools import compress, product
 from operator import and_
 from random import Random
 
+from pytest_cit.sampling.alternatives import joined
 from pytest_cit.sampling.bits import bitset, columns, from_flags, members, overlap, union
 from pytest_cit.sampling.layers import Interaction, Layer, Lift
 from pytest_cit.sampling.problem import Problem
@@ -33,8 +34,11 @@ class Cliques:
         self._layers = [layer for layer in problem.layers if layer.proves]
         self._random = random
         self.work = 0
-        crossings = (self._crossing(layer, problem.domains_in(layer)) for layer in self._layers)
-        self.best: list[Interaction] = max(crossings, key=len, default=[])
+        self.best: list[Interaction] = []
+        for layer in self._layers:
+            plain = problem.domains_in(layer)
+            for domains in (plain, joined(plain, problem.logic)):
+                self.best = max(self.best, self._crossing(layer, domains), key=len)
         self._current: list[Interaction] = []
         self._restarts = 0
         self._stale = True

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from math import isqrt
+from math import isqrt, prod
 from random import Random
 
+from pytest_cit.sampling.alternatives import joined
 from pytest_cit.sampling.bits import bitset
 from pytest_cit.sampling.bounds import Refuter, free_switch_bound
 from pytest_cit.sampling.building import Builder
@@ -22,6 +23,8 @@ from pytest_cit.sampling.shrinking import Shrinker
 MIN_WORK, MAX_WORK = 130_000, 16_000_000
 #: With a wider gap between size and bound, the solver seldom closes it.
 NEAR = 3
+#: Where the largest groups have fewer combinations, search does as well as a design.
+MIN_CROSSING = 25
 
 
 class Search:
@@ -85,10 +88,14 @@ class Search:
         return self._cliques.work + self._refuter.work
 
     def _allowance(self) -> int:
-        """The work for an effort of 1. It grows as (interactions * rows**2) ** (3/8)."""
-        layer = self._main_layer
-        size = sum(layer.count() for layer in self._problem.layers) * len(self.rows) ** 2
-        return min(max(100 * (2 + layer.size) * isqrt(isqrt(isqrt(size**3))), MIN_WORK), MAX_WORK)
+        """The work for an effort of 1. It grows as (interactions * rows**2) ** (3/8).
+
+        That is too little for many features in few rows, so each interaction has a share too.
+        """
+        interactions = sum(layer.count() for layer in self._problem.layers)
+        size = interactions * len(self.rows) ** 2
+        work = 100 * (2 + self._main_layer.size) * isqrt(isqrt(isqrt(size**3)))
+        return min(max(work, 5 * interactions // 4, MIN_WORK), MAX_WORK)
 
     @cached_property
     def _main_layer(self) -> Layer:
@@ -146,6 +153,10 @@ class Search:
         t, domains = self._main_layer.size, self._problem.domains_in(self._main_layer)
         if not 1 < t < len(domains):
             return
+        grouped = joined(domains, self._problem.logic)
+        # Most models have some groups. Only large ones that decide the size are worth a design.
+        if prod(map(len, grouped[:t])) >= max(MIN_CROSSING, 2 * len(self.rows) // (3 * t)):
+            domains = grouped
         for design in designs(t, list(map(len, domains)), len(self.rows), patience, self._random):
             wishes = list(_spelled(design, domains, next(iter(self._problem.kept), 0)))
             yield self._start(lambda _: self._report("shrinking", len(self.rows)), wishes)
