@@ -104,13 +104,16 @@ def test_awkward_names_and_values_are_inert_and_read_back(command, format, name)
     assert (measured.status, measured.data["completed"]) == (0, [])
 
 
-def test_ctrl_c_prints_the_best_complete_array(command, monkeypatch):
+@pytest.mark.parametrize("options", [(), ("--from", "old.csv")])
+def test_ctrl_c_prints_the_best_complete_array(command, monkeypatch, tmp_path, options):
+    (tmp_path / "old.csv").write_text("F0,F1\nfalse,true\n")
+
     def interrupt(self, text):
         if text.startswith("shrinking"):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(progress.Progress, "__call__", interrupt)
-    result = command("sample", "--format", "json", model=switches(40))
+    result = command("sample", "--format", "json", *options, model=switches(40))
     assert result.status == cli.INTERRUPTED
     assert "complete" in result.err
     assert result.data["coverage"]["covered"] == result.data["coverage"]["valid"] > 0

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import math
 import sys
 from collections.abc import Mapping, Sequence
 
+from pytest_cit.api import Sample
 from pytest_cit.commands.progress import Progress
 from pytest_cit.errors import CitError, Place
 from pytest_cit.formats import tables
-from pytest_cit.model import Model, Product, Value
+from pytest_cit.model import Model, Value
 from pytest_cit.sampling import Goal
 from pytest_cit.sampling.evolving import evolve
 
 
-def sample_from(
-    model: Model, goals: Sequence[Goal], arguments: argparse.Namespace
-) -> tuple[list[Product], int]:
-    """The evolved products and a lower bound. What changed goes to standard error."""
-    if not 0 <= arguments.effort < math.inf:
-        raise CitError(f"the effort must be a number of 0 or more, not {arguments.effort!r}")
+def sample_from(model: Model, goals: Sequence[Goal], arguments: argparse.Namespace) -> Sample:
+    """The evolved products. What changed goes to standard error."""
     earlier: dict[str, Mapping[str, Value]] = {}
     for row in tables.read(arguments.earlier, model, lenient=True):
         if row.name in earlier:
@@ -37,7 +33,5 @@ def sample_from(
             effort=arguments.effort,
             progress=progress,
         )
-    if evolved.interrupted:
-        raise KeyboardInterrupt
     print(f"Evolved: {evolved.changes.describe(most=20)}", file=sys.stderr)
-    return evolved.products, evolved.lower_bound
+    return Sample(evolved.products, evolved.lower_bound, evolved.interrupted)

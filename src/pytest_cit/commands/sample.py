@@ -72,7 +72,7 @@ def _array(model: Model, arguments: argparse.Namespace) -> Sample:
             )
     from pytest_cit.commands.evolving import sample_from
 
-    return Sample(*sample_from(model, model_goals(model, arguments.t), arguments))
+    return sample_from(model, model_goals(model, arguments.t), arguments)
 
 
 def _headline(array: Sample, t: int) -> str:
