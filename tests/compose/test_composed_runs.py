@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from pytest_cit import formats
 from pytest_cit.cli import main
+from pytest_cit.compose import Family
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tracker"
 MODEL = "features: [a, b]\nvariants: {v/base: default, v/a: a, v/b: b}"
+shares_conftests = pytest.mark.skipif(pytest.version_tuple < (8, 1), reason="it is refused there")
 
 
 @pytest.fixture
@@ -50,6 +53,7 @@ def test_compose_overwrites_nothing_unasked(tracker, capsys):
     assert mine.read_text() == Path("variants/confirm/test_bugs.py").read_text()
 
 
+@shares_conftests
 @pytest.mark.parametrize("mode", ["prepend", "importlib"])
 def test_a_failure_leads_to_the_line_in_its_variant(project, mode):
     project.model(MODEL)
@@ -132,3 +136,106 @@ def test_variants_in_single_files_find_the_data_beside_them(project):
         test = f"def test_{name}(): assert Path(__file__).with_name('data.txt').exists()"
         project.write(f"test_{name}.py", f"from pathlib import Path\n{test}")
     project.run("--cit-product=a and b").assert_outcomes(passed=2)
+
+
+def scatter(project, files):
+    """These files in each variant, and a test file that only b has. MARK is the variant's name."""
+    project.model(MODEL)
+    for variant in ("base", "a", "b"):
+        for name, text in files.items():
+            project.write(f"v/{variant}/{name.replace('MARK', variant)}", text)
+    project.write("v/b/sub/test_more.py", files["sub/test_it.py"])
+
+
+@shares_conftests
+@pytest.mark.parametrize(
+    ("packages", "args"),
+    [
+        (False, ["v/b", "v/a", "v/base", "--cit-t=1"]),
+        (False, ["v/b/sub/test_more.py", "v/a/sub/test_it.py", "--import-mode=importlib"]),
+        (True, ["v/b", "v/a", "--import-mode=importlib"]),
+        (True, ["v/b"]),
+    ],
+)
+def test_each_conftest_and_helper_is_loaded_once(project, packages, args):
+    conftest = """
+        import pytest
+        calls = []
+        def pytest_addoption(parser): parser.addoption("--{0}", default=1)
+        def pytest_runtest_setup(item): calls.append(item.nodeid)
+        @pytest.fixture(scope="session", autouse=True)
+        def {0}(request):
+            assert not hasattr(request.config, "{0}")
+            request.config.{0} = calls
+            {1}
+    """
+    helper = "from {} import helper" if packages else "import helper"
+    test = f"""
+        {helper.format("..")}
+        def test_it(request, outer):
+            assert outer is helper
+            assert request.config.outer.count(request.node.nodeid) == 1
+            assert request.config.inner.count(request.node.nodeid) == 1
+    """
+    project.pytester.makeini(f"[pytest]\npythonpath = {'.' if packages else 'v/a'}")
+    files = {
+        "conftest.py": conftest.format("outer", f"{helper.format('.')}; return helper"),
+        "sub/conftest.py": conftest.format("inner", ""),
+        "helper.py": "",
+        "sub/test_it.py": test,
+    }
+    scatter(project, files | dict.fromkeys(["__init__.py", "sub/__init__.py"] * packages, ""))
+    is_array = "--cit-t=1" in args
+    result = project.run(*args, "--outer=2", *["--cit-product=b"] * (not is_array))
+    result.assert_outcomes(passed=2 + is_array)
+
+
+@shares_conftests
+def test_every_way_to_a_tests_folder_leads_to_the_composed_data(project):
+    conftest = """
+        from pathlib import Path
+        def names(path): return sorted(file.stem for file in Path(path).parent.glob("*.txt"))
+        def pytest_collect_file(): assert names(__file__) == ["a", "b"]
+        def pytest_generate_tests(metafunc):
+            metafunc.parametrize("case", names(metafunc.definition.path))
+    """
+    test = """
+        from conftest import names
+        class TestIt:
+            def test_it(self, case, request):
+                for path in (request.path, request.node.parent.parent.path, __file__):
+                    assert names(path) == ["a", "b"]
+    """
+    scatter(project, {"sub/conftest.py": conftest, "sub/test_it.py": test, "sub/MARK.txt": ""})
+    project.run("--cit-product=a and b").assert_outcomes(passed=4)
+
+
+@shares_conftests
+def test_a_conftests_computed_binding_holds_for_the_files_of_every_variant(project):
+    conftest = "import pytest\npytestmark = pytest.mark.requires_feature('A'.lower())"
+    scatter(project, {"conftest.py": conftest, "sub/test_it.py": "def test_it(): pass"})
+    assert project.run("--cit-product=b").parseoutcomes().keys() == {"skipped"}
+
+
+@pytest.mark.skipif(pytest.version_tuple >= (8, 1), reason="it works there")
+def test_pytest_8_0_cannot_share_a_conftest_and_says_so(project):
+    scatter(project, {"conftest.py": "", "sub/test_it.py": "def test_it(): pass"})
+    project.run("--cit-product=b").stderr.fnmatch_lines(["*test_more.py needs pytest 8.1*"])
+
+
+def test_variants_below_different_conftests_are_refused(project):
+    project.model("features: [a]\nvariants: {v/base: default, w/a: a}")
+    for name in ("v/base", "w/a", "w"):
+        project.write(f"{name}/conftest.py", "")
+    project.run().stderr.fnmatch_lines(["*conftest.py applies to only some variants*"])
+
+
+def test_an_extraction_is_shared_while_the_variants_are_the_same(tracker, tmp_path, monkeypatch):
+    model = formats.load(Path("cit.yaml"))
+    product = model.space.nearest(model.parse("NEED_TEXT and CONFIRM"))
+    suite = Family(model, tmp_path).compose(product)
+    with monkeypatch.context() as patch:
+        patch.delattr("pytest_cit.compose.reading.read")
+        assert Family(model, tmp_path).compose(product) == suite
+    tracker.write("variants/confirm/steps.py", "edited = True")
+    assert b"edited" in Family(model, tmp_path).compose(product).files["steps.py"]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import hashlib
 import os
+import pickle
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from pytest_cit.compose import conflicts, hints, reading
 from pytest_cit.compose.hints import Finding, Hint
@@ -17,13 +21,15 @@ from pytest_cit.compose.presence import Inference
 from pytest_cit.compose.tree import Kind, Node, Piece, merge
 from pytest_cit.compose.writing import Writer, failure
 from pytest_cit.errors import CitError, Place
-from pytest_cit.files import read_bytes
+from pytest_cit.files import read_bytes, write_bytes
 from pytest_cit.memory import without_collections
-from pytest_cit.model import TRUE, Condition, Model, Product, Variant, all_of
+from pytest_cit.model import TRUE, Condition, Model, Product, all_of
 
 MAX_OPTIONS = 64
 #: Hidden folders, and what editors and tools leave behind, are no part of a variant.
 _LITTER = re.compile(r"(^|/)(__pycache__/|\.[^/]*/|\.DS_Store$|\.coverage|\.#|\..*\.sw.$)|~$")
+#: The merged files, their conflicts, and the features that edit each function.
+_Extraction = tuple[list[Node], list[conflicts.Conflict], dict[Node, set[str]]]
 
 
 @dataclass
@@ -45,7 +51,8 @@ class Suite:
 class Family:
     """Variant 0 is the one nearest the default product; the others keep the model's order."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, shared: Path | None = None) -> None:
+        """The processes of a run leave the extraction in the folder ``shared`` for each other."""
         if not model.variants:
             raise CitError("the model names no variants; add `variants:`", model.place)
         self.model = model
@@ -60,21 +67,41 @@ class Family:
         self.options = list(dict.fromkeys(o for p in self.products for o in self.options_of(p)))
         if len(self.options) > MAX_OPTIONS:
             raise CitError(f"the variants differ in over {MAX_OPTIONS} features", model.place)
-        self.files: list[Node] = []
         self._shown = [_shown(variant.path) for variant in self.variants]
         self._are_folders = self.variants[0].path.is_dir()
         with without_collections():
-            keys: dict[str, str] = {}
-            for number in range(len(self.variants)):
-                merge(self.files, list(self._read(number, keys)))
+            self.files, self._conflicts, self._edits = (
+                self._extract_once(shared) if shared else self._extract()
+            )
             self.names = {file.name for file in self.files}
             self.nodes = [node for file in self.files for node in file.walk()]
-            self._refuse_twins()
-            Inference(self.options, self.products).label(self.files)
-            purposes = [all_of(self.options_of(product)) for product in self.products]
-            self._conflicts = conflicts.find(self.files, self.products, purposes)
-            self._edits = hints.edits(self.nodes)
             gc.freeze()  # later collections need not scan the trees either
+
+    def _extract(self) -> _Extraction:
+        files: list[Node] = []
+        known: reading.Known = {}
+        for number in range(len(self.variants)):
+            merge(files, list(self._read(number, known)))
+        nodes = [node for file in files for node in file.walk()]
+        self._refuse_twins(nodes)
+        Inference(self.options, self.products).label(files)
+        purposes = [all_of(self.options_of(product)) for product in self.products]
+        return files, conflicts.find(files, self.products, purposes), hints.edits(nodes)
+
+    def _extract_once(self, shared: Path) -> _Extraction:
+        """By the files' content, since a build or the user may change them during a run."""
+        contents = [
+            (number, name, hashlib.sha256(read_bytes(self.path(number, name))).digest())
+            for number in range(len(self.variants))
+            for name in self._names(number)
+        ]
+        path = shared / f"variants-{hashlib.sha256(ascii(contents).encode()).hexdigest()}"
+        if path.exists():
+            return cast(_Extraction, pickle.loads(path.read_bytes()))
+        extraction = self._extract()
+        with contextlib.suppress(RecursionError):  # then each process extracts for itself
+            write_bytes(path, pickle.dumps(extraction))
+        return extraction
 
     def options_of(self, product: Product) -> list[Condition]:
         return list(map(self.model.condition, self.model.space.departures(product)))
@@ -83,33 +110,38 @@ class Family:
         root = self.variants[variant].path
         return root / name if self._are_folders else root
 
-    def _read(self, number: int, keys: dict[str, str]) -> Iterator[Node]:
+    def _names(self, number: int) -> Sequence[str]:
         variant, first = self.variants[number], self.variants[0].path
         if not variant.path.exists() or variant.path.is_dir() != first.is_dir():
             problem = (
                 "must all be folders or all be files" if variant.path.exists() else "must exist"
             )
             raise CitError(f"{variant.path}: the variants {problem}", variant.place)
-        for name in _names(variant) if first.is_dir() else [first.name]:
+        if not first.is_dir():
+            return [first.name]
+        root = variant.path
+        names = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+        return sorted(name for name in names if not _LITTER.search(name))
+
+    def _read(self, number: int, known: reading.Known) -> Iterator[Node]:
+        for name in self._names(number):
             path = self.path(number, name)
             if name.endswith(".py"):
-                yield reading.read(path, name, number, keys)
+                yield reading.read(path, name, number, known)
             else:
                 data, pieces = read_bytes(path), {number: Piece(1, (), (), "", ())}
                 yield Node(Kind.DATA, (name, data), pieces, name=name, detail=data)
 
-    def _refuse_twins(self) -> None:
+    def _refuse_twins(self, nodes: Sequence[Node]) -> None:
         for number, product in enumerate(self.products):
             twin = self.products.index(product)
-            if twin != number and any(
-                (twin in n.pieces) != (number in n.pieces) for n in self.nodes
-            ):
+            if twin != number and any((twin in n.pieces) != (number in n.pieces) for n in nodes):
                 a, b = self.variants[twin], self.variants[number]
                 raise CitError(f"{a.path} and {b.path} are for one product, but differ", b.place)
 
     def compose(self, product: Product) -> Suite:
         """The suite of one product. Code that has a conflict fails when it is run."""
-        kept = [n for n in self.nodes if n.presence is TRUE or product.holds(n.presence)]
+        kept = [n for n in self.nodes if n.presence == TRUE or product.holds(n.presence)]
         preferred = sorted(
             range(len(self.products)),
             key=lambda n: sum(self.products[n].holds(o) != product.holds(o) for o in self.options),
@@ -200,11 +232,6 @@ def _syntax_error(text: str) -> SyntaxError | None:
     except SyntaxError as error:
         return error
     return None
-
-
-def _names(variant: Variant) -> Sequence[str]:
-    paths = (path.relative_to(variant.path) for path in variant.path.rglob("*") if path.is_file())
-    return sorted(name for name in map(Path.as_posix, paths) if not _LITTER.search(name))
 
 
 def _shown(path: Path) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,13 +17,14 @@ from pytest_cit.files import read_text
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _END_OF_LINE = re.compile(r"\s*;?\s*(#.*)?")
 _Clause = tuple[str, Sequence[ast.AST], Sequence[ast.stmt]]
+#: The key and syntax of each statement's text, which most variants share.
+Known = dict[str, tuple[str, Sequence[ast.AST]]]
 
 
-def read(path: Path, name: str, variant: int, keys: dict[str, str]) -> Node:
-    """``keys`` remembers the key of each statement's text, which most variants share."""
+def read(path: Path, name: str, variant: int, known: Known) -> Node:
     source = read_text(path)
     try:
-        reader = _Reader(source, variant, keys)
+        reader = _Reader(source, variant, known)
         body = reader.block(ast.parse(source).body)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         place = Place(str(path), getattr(error, "lineno", None))
@@ -61,10 +63,10 @@ def _column(line: str, offset: int) -> int:
 class _Reader:
     """Goes through the lines once, handing each to the node that it belongs to."""
 
-    def __init__(self, source: str, variant: int, keys: dict[str, str]) -> None:
+    def __init__(self, source: str, variant: int, known: Known) -> None:
         self.lines = source.removesuffix("\n").split("\n") if source else []
         self.variant = variant
-        self.keys = keys
+        self.known = known
         #: The index of the first line that no node has taken.
         self.unread = 0
 
@@ -82,9 +84,13 @@ class _Reader:
             else:
                 piece = self.simple(statement)
                 text = "\n".join(piece.text)
-                if text not in self.keys:
-                    self.keys[text] = "prose" if _is_prose(statement) else ast.dump(statement)
-                nodes.append(Node(Kind.STATEMENT, self.keys[text], {self.variant: piece}))
+                if text not in self.known:
+                    key = "prose" if _is_prose(statement) else ast.dump(statement)
+                    self.known[text] = key, piece.syntax
+                key, syntax = self.known[text]
+                if len(piece.text) == 1:  # only in a longer one do the numbers of lines matter
+                    piece.syntax = syntax
+                nodes.append(Node(Kind.STATEMENT, key, {self.variant: piece}))
         return nodes
 
     def simple(self, statement: ast.stmt) -> Piece:
@@ -146,7 +152,11 @@ class _Reader:
             *getattr(statement, "type_params", ()),
             *filter(None, [getattr(statement, "returns", None)]),
         ]
-        shell = Piece(header.line, (), (), "", [*parts, Header(statement)])
+        bare = copy.copy(statement)
+        bare.decorator_list, bare.body = [], [ast.Pass()]
+        carrier = Header()
+        carrier.definition = bare
+        shell = Piece(header.line, (), (), "", [*parts, carrier])
         lists["signature"] = [
             Node(Kind.SIGNATURE, _dump(type(statement), *parts), {self.variant: shell})
         ]
@@ -237,9 +247,7 @@ PARAMETER_FIELDS = ("posonlyargs", "args", "vararg", "kwonlyargs", "kwarg")
 
 
 class Header(ast.AST):
-    """Carries a definition without showing its body to ``ast.walk``."""
+    """Carries a definition with no decorators or body, and hides it from ``ast.walk``."""
 
     _fields = ()
-
-    def __init__(self, definition: ast.stmt) -> None:
-        self.definition = definition
+    definition: ast.stmt

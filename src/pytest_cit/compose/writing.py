@@ -156,7 +156,6 @@ class Writer:
         signatures = node.lists["signature"]
         header: Any = next(filter(self.keeps, signatures), signatures[0]).piece.syntax[-1]
         definition = copy.copy(header.definition)
-        definition.decorator_list, definition.body = [], [ast.Pass()]
         if node.is_function:
             # Two of one name are a conflict, which the body reports.
             kept = {n.name: n for n in filter(self.keeps, node.lists["parameters"])}
