@@ -239,3 +239,24 @@ def test_an_extraction_is_shared_while_the_variants_are_the_same(tracker, tmp_pa
         assert Family(model, tmp_path).compose(product) == suite
     tracker.write("variants/confirm/steps.py", "edited = True")
     assert b"edited" in Family(model, tmp_path).compose(product).files["steps.py"]
+
+
+@pytest.mark.parametrize(
+    ("conftest", "test"),
+    [
+        ("NAME = 'MARK'", "from conftest import NAME"),
+        ("import helper", ""),
+        ("def pytest_report_header():\n return 'MARK'\ndef pytest_configure():\n x = 'MARK'", ""),
+    ],
+)
+def test_a_conflict_in_a_conftest_is_no_failure_of_the_product(project, conftest, test):
+    project.model(MODEL)
+    files = {"conftest.py": conftest, "helper.py": "NAME = 'MARK'", "test_it.py": test}
+    for variant in ("base", "a", "b"):
+        for name, text in files.items():
+            project.write(f"v/{variant}/{name}", text.replace("MARK", variant) + "\ndef test(): 0")
+    result = project.cit("v/base")
+    result.assert_outcomes(passed=3, errors=1)
+    result.stdout.fnmatch_lines(["error of composition: conflict*"])
+    assert not any(product["failure"] for product in result.report["products"])
+    assert result.report["matrix"] == []

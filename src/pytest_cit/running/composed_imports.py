@@ -43,6 +43,8 @@ class Importer:
         self.folder = mirroring.mirror(self.suite, self.roots[0], config.rootpath, self._scratch)
         #: By the name of its file.
         self.modules: dict[str, ModuleType] = {}
+        #: The conflict of each conftest that could not be loaded for it.
+        self.spoiled: dict[str, str] = {}
         self._stems = {part.removesuffix(".py") for path in self.names for part in path.parts}
         self._expected: Path | None = None
         # pytest loads each copy of a conftest that it sees, and asks no hook before it does.
@@ -86,11 +88,24 @@ class Importer:
                 yield from (str(other / folder.relative_to(root)) for other in self.roots)
 
     def _import_conftest(self, path: Path, *args: Any, **kwargs: Any) -> ModuleType:
-        if path in self.names:
-            path = self.home(self.names[path])
-            self.expect(path)
-        try:
+        """One with a conflict is loaded empty: it would end the session, as if the product had."""
+        if (name := self.names.get(path)) is None:
             return self._load_conftest(path, *args, **kwargs)
+        self.expect(home := self.home(name))
+        try:
+            for hint in () if name in self.spoiled else self.suite.conflicts:
+                if hint.file == name and hint.scope.startswith("pytest_"):
+                    pytest.fail(f"{CONFLICT}{hint}")
+            return self._load_conftest(home, *args, **kwargs)
+        except (Exception, pytest.fail.Exception) as error:
+            if CONFLICT not in str(error):
+                raise
+            self.spoiled[name] = str(error)
+            # In importlib mode, pytest keeps a module that failed.
+            if failed := self.modules.pop(name, None):
+                sys.modules.pop(failed.__name__, None)
+            (self.folder / name).write_bytes(b"")
+            return self._load_conftest(home, *args, **kwargs)
         finally:
             self.expect(None)
 

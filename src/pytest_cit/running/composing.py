@@ -104,11 +104,21 @@ class Composer:
         report = yield
         self.importer.expect(None)
         _move([collector, *report.result], self._real)  # arguments and bindings go by the home
-        if report.failed and CONFLICT in report.longreprtext:
-            report.cit_excused = True  # type: ignore[attr-defined]
+        if problem := self._conflict_in_collection(collector, report):
+            vars(report).update(outcome="failed", longrepr=problem, result=[], cit_excused=True)
         elif isinstance(collector, pytest.Directory) and report.result:
             self._share_conftest(collector, report.result)
         return report
+
+    def _conflict_in_collection(
+        self, collector: pytest.Collector, report: pytest.CollectReport
+    ) -> str | None:
+        # A file that this job leaves out has passed, with nothing in it.
+        name = self._names.get(collector.path) if report.result or not report.passed else None
+        for conftest, problem in self.importer.spoiled.items():
+            if name and Path(conftest).parent in Path(name).parents:
+                return problem
+        return report.longreprtext if CONFLICT in report.longreprtext else None
 
     def _share_conftest(self, folder: pytest.Directory, children: Iterable[Any]) -> None:
         """A conftest's fixtures belong to the node of one folder, so its tests go below that."""
@@ -174,12 +184,10 @@ class Composer:
         # Outermost, so that an xfail marker cannot absorb a conflict.
         report = yield
         name = self._names.get(self._real.get(item.path, item.path))
-        if name is None:
-            return report
-        if problem := self._conflict(call):
+        if problem := self._conflict(call, name):
             vars(report).pop("wasxfail", None)
             vars(report).update(outcome="failed", longrepr=problem, cit_excused=True)
-        elif report.failed:
+        elif report.failed and name:
             self._relocate(report.longrepr)
             function = getattr(item, "originalname", "")
             near = [
@@ -190,11 +198,14 @@ class Composer:
             report.sections += [("hints of composition", "\n".join(near[:10]))] * bool(near)
         return report
 
-    def _conflict(self, call: pytest.CallInfo[None]) -> str | None:
-        if call.excinfo and CONFLICT in str(call.excinfo.value):
-            return str(call.excinfo.value)
-        # Any test may read a data file.
-        for hint in self.suite.conflicts if call.when == "setup" else ():
+    def _conflict(self, call: pytest.CallInfo[None], name: str | None) -> str | None:
+        if call.excinfo:
+            error = call.excinfo.value
+            text = repr(error) if isinstance(error, BaseExceptionGroup) else str(error)
+            if CONFLICT in text:
+                return text
+        # Any composed test may read a data file.
+        for hint in self.suite.conflicts if name and call.when == "setup" else ():
             if not hint.file.endswith(".py"):
                 return f"{CONFLICT}{hint}"
         return None
