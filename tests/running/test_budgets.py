@@ -27,7 +27,7 @@ def test_a_budget_says_what_it_leaves_out(project):
     assert result.ret == 0
     assert [product["id"] == "default" for product in report["products"]] == [True, False]
     assert report["coverage"] == {"valid": 48, "covered": 20}
-    assert "The budget allows 2 of the" in said
+    assert said.count("The budget allows 2 of the") == 1
     assert "Not covered: 28 interactions, such as" in said
     assert "1 test ran on no product: test_it.py::test_db[" in said
     assert [len(section["lines"]) for section in report["sections"]] == [28]

@@ -45,6 +45,7 @@ def lock(project):
 def test_a_lock_keeps_the_products_and_their_ids_as_the_model_changes(project, lock):
     first = project.cit("--cit-lock")
     first.stdout.fnmatch_lines(["cit: Wrote cit.lock with 6 products."])
+    assert first.stdout.str().count("Wrote cit.lock") == 1
     before, text = products(first), lock.read_text()
     again = listed(project, "--cit-locked", "--cit-seed=5")
     assert again.products == before

@@ -157,6 +157,7 @@ def test_a_failed_subtest_fails_its_test(project):
     project.tests("def test_it(subtests, product):\n with subtests.test(): assert not product['A']")
     results = project.cit().report["tests"]["test_it.py::test_it"]["results"]
     assert list(results.values()) == ["passed", "failed"]
+    project.run("--lf").assert_outcomes(failed=2)
 
 
 @pytest.mark.parametrize("args", [["--collect-only", "-pno:terminal"], ["--setup-only"]])
@@ -200,3 +201,45 @@ def test_coverage_is_merged_and_judged_on_the_total(project, workers):
     assert "Warning" not in result.stderr.str() + result.stdout.str()
     assert json.loads((project.path / "coverage.json").read_text())["totals"]["missing_lines"] == 0
     assert [path.name for path in project.path.glob(".coverage*")] == [".coverage"]
+
+
+def test_each_line_of_tests_has_one_percentage_and_the_probes_have_none(app):
+    lines = app.cit("--cit-probes=2").outlines
+    assert [line.count("%]") for line in lines if line.startswith("test_it.py ")] == [1, 1]
+    assert [line.count("%]") for line in lines if "looking for causes" in line] == [0]
+
+
+def test_the_last_failures_are_not_judged_as_an_array(app):
+    app.cit()
+    said = app.run("--lf").stdout.str()
+    assert "1 of 1 product failed" in said
+    assert not re.search("Covered|suspect", said)
+
+
+def test_other_plugins_read_true_reports_however_many_passed(project):
+    project.model(SWITCH)
+    project.tests("""
+        @pytest.mark.parametrize("n", range(3))
+        def test_it(n, record_property): record_property("n", n); print(n)
+    """)
+    project.write(
+        "conftest.py",
+        """
+        import copy, pytest, pytest_cit.running.replaying
+        pytest_cit.running.replaying.WHOLE_PASSES = 2
+        heard = []
+        def pytest_runtest_logreport(report):
+            if report.when == "call": heard.append(report)
+        def pytest_terminal_summary(terminalreporter, config):
+            def read(report):
+                data = config.hook.pytest_report_to_serializable(config=config, report=report)
+                return data, report.nodeid, report.capstdout, copy.copy(report).duration
+            kept = terminalreporter.getreports("passed")
+            assert list(map(read, kept)) == list(map(read, heard))
+            assert all(isinstance(report, pytest.TestReport) for report in kept)
+            print("packed", sum(a is not b for a, b in zip(kept, heard)))
+        """,
+    )
+    result = project.cit()
+    result.assert_outcomes(passed=6)
+    result.stdout.fnmatch_lines(["packed 4"])

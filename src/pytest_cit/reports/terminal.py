@@ -6,7 +6,7 @@ Each part of the summary has a limit, and says what it left out. ``verbose`` lif
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pytest_cit.errors import plural
 from pytest_cit.reports import matrix
@@ -14,7 +14,7 @@ from pytest_cit.reports.causes import MOST_BLOCKS, MOST_ITEMS, UNBOUND, Blame, v
 from pytest_cit.reports.layout import Line, Page, Row, clip, item, table, wrap
 from pytest_cit.reports.results import ProductResult, Report, Tally, TestResult
 
-__all__ = ["Line", "plan", "products", "size", "summary", "verdict"]
+__all__ = ["Line", "findings", "plan", "products", "size", "summary", "verdict"]
 
 MOST_FEATURES = 20
 
@@ -51,7 +51,24 @@ def products(report: Report, width: int) -> list[Line]:
 
 def summary(report: Report, width: int, verbose: bool) -> list[Line]:
     """What failed and under which feature values, then what was really covered."""
-    return _Summary(report, width, verbose).lines()
+    page = _Summary(report, width, verbose)
+    blame = page.blame
+    return page.lines(
+        "interaction-failure matrix",
+        *(blame.new_causes, blame.suspects, page.broken_products, blame.accepted_causes),
+        *(blame.cells, page.products, page.sections, page.coverage),
+    )
+
+
+def findings(report: Report, width: int, verbose: bool) -> list[Line]:
+    """The summary for tests that were picked with their products, which make no array."""
+    page = _Summary(report, width, verbose)
+    blame = page.blame
+    return page.lines(
+        "products",
+        *(blame.new_causes, page.broken_products, blame.accepted_causes),
+        *(page.sections, page.remarks),
+    )
 
 
 def _share(tally: Tally) -> str:
@@ -130,14 +147,10 @@ class _Summary(Page):
         self.report = report
         self.blame = Blame(report, self)
 
-    def lines(self) -> list[Line]:
+    def lines(self, title: str, *parts: Callable[[], Iterator[Line]]) -> list[Line]:
         text, style = verdict(self.report)
-        lines = [Line("interaction-failure matrix", "title"), *wrap(text, self.width, style)]
-        blame = self.blame
-        for part in (
-            *(blame.new_causes, blame.suspects, self.broken_products, blame.accepted_causes),
-            *(blame.cells, self.products, self.sections, self.coverage),
-        ):
+        lines = [Line(title, "title"), *wrap(text, self.width, style)]
+        for part in parts:
             if more := list(part()):
                 lines += [_BLANK, *more]
         if self.left_out:
@@ -239,6 +252,10 @@ class _Summary(Page):
                 "pytest-cit merge joins their reports and checks the whole.",
                 width,
             )
+        yield from self.remarks()
+
+    def remarks(self) -> Iterator[Line]:
+        report, width = self.report, self.width
         if report.probes:
             yield from wrap(f"Diagnosis ran {plural(report.probes, 'probe')}.", width)
         if report.stopped:

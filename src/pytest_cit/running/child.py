@@ -50,7 +50,7 @@ class Child:
         self.survey = survey
         self.sender = Sender(folder)
         self._workers_have_collected = self._surveyed = False
-        self._started = ""
+        self._started = self._failed = ""
         self._keywords: object = None
         self._session: pytest.Session | None = None
 
@@ -151,6 +151,11 @@ class Child:
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Last, to carry what other plugins add to the report.
+        if report.failed:
+            self._failed = report.nodeid
+        elif report.nodeid == self._failed and report.when == "call":
+            # pytest fails a test for its subtests when the terminal, silent here, asks this.
+            self.config.hook.pytest_report_teststatus(report=report, config=self.config)
         if is_bare_pass(report) and report.nodeid == self._started:
             keywords = None if report.keywords == self._keywords else report.keywords
             self._keywords = report.keywords

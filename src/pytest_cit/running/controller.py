@@ -186,8 +186,9 @@ class Controller:
                 for extension in self.extensions:
                     if not self.runner.stopping:
                         extension.follow_up()
+                        self.replay.end_line()
         finally:
-            session.testscollected = self.replay.started
+            self.replay.finish()
             self.runner.drain()
             measuring.hand_over(self.config)
         picking.forget_mended(self.config, self.base.model, self.results)

@@ -10,14 +10,14 @@ import pytest
 
 from pytest_cit.model import Product
 from pytest_cit.reports.nodeids import tag
+from pytest_cit.running import packing
 from pytest_cit.running.jobs import Event
 from pytest_cit.running.results import is_bare_pass
 from pytest_cit.running.runs import Message, Run
 from pytest_cit.running.showing import describe, reporter_of, width_of
 
-#: The terminal reporter keeps every report, at a kilobyte each. Past this many passes,
-#: it gets the same report again in place of a new one.
-_KEPT_PASSES = 10_000
+#: Past this many, the terminal reporter's passing reports are packed.
+WHOLE_PASSES = 10_000
 
 
 @functools.cache
@@ -42,6 +42,8 @@ class Replay:
         )
         if self.reporter and self.config.getini("console_output_style") == "times":
             self._lists_passes = True
+        if self.reporter:  # which counts its progress in a set of ids
+            self.reporter._progress_nodeids_reported = packing.Tally()
         # pytest's own listeners do nothing with a bare pass of a setup or a teardown.
         plugins = self.config.pluginmanager
         idle = [session, *map(plugins.get_plugin, ("lfplugin", "logging-plugin"))]
@@ -56,17 +58,29 @@ class Replay:
         reporter = self.reporter
         if not reporter or self.config.option.verbose < 0:
             return
-        if (
-            reporter.currentfspath
-            and reporter._show_progress_info
-            and not reporter.showlongtestinfo
-        ):
-            # pytest ends a file's line when it sees another file, and offers no public way.
-            reporter._write_progress_information_filling_space()
-        reporter.currentfspath = None
+        self.end_line()
         label = f"[{number}/{total}] product "
         text = label + describe(product, width_of(self.config) - len(label) - len(" [100%] "))
         reporter.write(f"\n{text}", bold=True, flush=True)
+
+    def end_line(self) -> None:
+        """Put the percentage on the last file's line, before something else is written."""
+        reporter = self.reporter
+        if not reporter or self.config.option.verbose < 0:
+            return
+        room = width_of(self.config) - self.config.get_terminal_writer().width_of_current_line
+        is_open = reporter.currentfspath and not reporter.showlongtestinfo and room > 1
+        if is_open and reporter._show_progress_info:
+            # pytest ends a file's line when it sees another file, and offers no public way.
+            reporter._write_progress_information_filling_space()
+        reporter.currentfspath = None
+
+    def finish(self) -> None:
+        """End the progress. pytest would put a last percentage on whatever line is open."""
+        self.end_line()
+        self.session.testscollected = self.started
+        if self.reporter and self.config.option.verbose >= 0:
+            self.reporter._show_progress_info = False
 
     def play(self, message: Message) -> None:
         event, payload = message
@@ -96,6 +110,7 @@ class Replay:
 
     def conclude(self, run: Run) -> None:
         """Account for what a run leaves besides its events."""
+        self.end_line()
         if self.reporter and run.survey and run.survey.deselected:
             # The hook wants items, and there are none here.
             blanks = [pytest.CollectReport("", "passed", None, [])] * run.survey.deselected
@@ -132,11 +147,14 @@ class Replay:
         self.session.testscollected = total
 
     def _lighten(self, report: pytest.TestReport) -> None:
-        if not self.reporter or not report.passed or report.sections or self._lists_passes:
+        if not self.reporter or not report.passed or self._lists_passes:
             return
         kept = self.reporter.stats.get("passed" if report.when == "call" else "", ())
-        if len(kept) > _KEPT_PASSES and kept[-1] is report:
-            kept[-1] = kept[-2]
+        if len(kept) > WHOLE_PASSES and kept[-1] is report:
+            if report.when == "call":
+                kept[-1] = packing.pack(report)
+            elif not report.sections:  # a setup or teardown with nothing to show
+                del kept[-1]
 
     def _warn(self, fields: list[Any], when: str, nodeid: str) -> None:
         text, category, filename, lineno = fields

@@ -33,6 +33,12 @@ class Reporting:
         self.report: Report | None = None
         self._shard: Shard | None = None
         self._listing = sharding.Listing(self.config) if self.settings.list else None
+        #: The notes that were shown with the plan.
+        self._said: list[str] = []
+
+    @property
+    def _runs_tests(self) -> bool:
+        return not (self.config.option.collectonly or self._listing)
 
     def announce(self, plan: Plan) -> None:
         """Show the whole plan, before it is cut down to a shard."""
@@ -47,7 +53,10 @@ class Reporting:
         else:
             what = "the last failures" if controller.picks.reruns else "the given tests"
             lines = [Line(f"cit: {what} on {plural(len(plan.products), 'product')}", "bold")]
-        notes = (*plan.notes, *controller.runner.notes)
+        # What a budget leaves out belongs beside the coverage, if there will be a summary.
+        if not (plan.partial and self._runs_tests and not self.config.option.no_summary):
+            self._said = plan.notes
+        notes = (*self._said, *controller.runner.notes)
         lines += [Line(f"cit: {note}", "yellow") for note in notes]
         if settings.shard:
             number, count = settings.shard
@@ -70,7 +79,7 @@ class Reporting:
             session.exitstatus = pytest.ExitCode.OK
         elif self._listing:
             self._listing.text = ""
-        if self.config.option.collectonly or self._listing:
+        if not self._runs_tests:
             return
         report = self.report = recording.report(
             controller.planner.t, self.census, controller.results
@@ -130,4 +139,6 @@ class Reporting:
     def pytest_terminal_summary(self, config: pytest.Config) -> None:
         if self.report is not None and not config.option.no_summary:
             width, verbose = showing.width_of(config), config.option.verbose > 0
-            showing.show(config, terminal.summary(self.report, width, verbose))
+            notes = [note for note in self.report.notes if note not in self._said]
+            render = terminal.summary if self.controller.covering else terminal.findings
+            showing.show(config, render(replace(self.report, notes=notes), width, verbose))
