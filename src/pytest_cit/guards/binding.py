@@ -6,8 +6,8 @@ import ast
 import sys
 
 from pytest_cit.guards import operations
-from pytest_cit.guards.calling import TRANSPARENT
 from pytest_cit.guards.expressions import Evaluator
+from pytest_cit.guards.following import TRANSPARENT
 from pytest_cit.guards.formulas import ALWAYS, opposite
 from pytest_cit.guards.frames import Class, Frame, Instance, Member, summed
 from pytest_cit.guards.reading import CATCHERS, ENVIRON, MISSING_MODULE

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 
 from pytest_cit.errors import did_you_mean
 from pytest_cit.guards.decisions import Note
@@ -41,11 +42,19 @@ _IMPORTERS = frozenset({"importlib.import_module", "builtins.__import__", "pytes
 _FINDERS = frozenset({"importlib.util.find_spec", "pkgutil.find_loader"})
 
 
-class Reader:
+class Reader(ABC):
     def __init__(self, program: Program, frame: Frame) -> None:
         self.program = program
         self.frame = frame
         self.inputs = program.inputs
+
+    @abstractmethod
+    def value(self, node: ast.expr) -> Value: ...
+
+    def hand_over(self, values: Iterable[Value]) -> None:
+        for value in values:
+            if value.basis.features:
+                self.inputs.passed_on(value)
 
     def note(self, node: ast.AST, text: str) -> None:
         if not self.frame.depth:
@@ -112,7 +121,9 @@ class Reader:
             frame.raised.append(Raised(exception, state, node, onward))
         frame.route = onward
 
-    def call(self, function: Value, arguments: Sequence[Value], node: ast.Call) -> Value | None:
+    def outside_call(
+        self, function: Value, arguments: Sequence[Value], node: ast.Call
+    ) -> Value | None:
         """The result of a function from outside, if it is one that reads the product."""
         name = function.only.name
         first, second = (*arguments, UNKNOWN)[0], (*arguments, _NONE, _NONE)[1]

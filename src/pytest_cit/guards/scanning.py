@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_cit.errors import CitError, Place
-from pytest_cit.guards.calling import body_frame
 from pytest_cit.guards.decisions import Decision, Note
+from pytest_cit.guards.following import body_frame
 from pytest_cit.guards.frames import Function, Names
 from pytest_cit.guards.inputs import Inputs, ModelInputs
 from pytest_cit.guards.program import Program

@@ -9,8 +9,8 @@ from typing import Any
 
 from pytest_cit.guards import operations
 from pytest_cit.guards.binding import Binder
+from pytest_cit.guards.deciding import span
 from pytest_cit.guards.decisions import Operand, Test, chain
-from pytest_cit.guards.expressions import span
 from pytest_cit.guards.formulas import ALWAYS, NEVER
 from pytest_cit.guards.frames import Frame, Raised, State, Step, doubted, join, summed
 from pytest_cit.guards.program import Program
