@@ -1,3 +1,4 @@
+from collections import OrderedDict
 from dataclasses import dataclass
 
 import pytest
@@ -51,6 +52,32 @@ def test_missing_siblings_run_only_the_voting_tests_and_a_lost_vote_has_a_cause(
     (cause,) = result.report["causes"]
     assert (cause["when"], cause["confirmed"]) == ({"CACHE": True, "DB": "memory"}, True)
     project.cit(t=1).assert_outcomes(passed=14, xfailed=1)
+
+
+def test_a_product_is_judged_in_every_choice_before_its_pass_is_believed(project):
+    project.model("""
+        features:
+          DB: {values: [a, b], interchangeable: true}
+          OS: {values: [c, d], interchangeable: true}
+          PARSER: {values: [py, rust], interchangeable: {trusted: py}}
+    """)
+    project.tests("def test_it(product, vote):\n    vote(product['PARSER'])")
+    report = project.cit("--cit-probes=100", t=1).report
+    assert [(c["when"], c["confirmed"]) for c in report["causes"]] == [({"PARSER": "rust"}, True)]
+
+
+def test_a_member_or_a_test_that_was_never_compared_is_named(project):
+    project.model("""
+        features: [NET, {DB: {values: [a, b, remote], interchangeable: true}}]
+        constraints: [NET iff DB == remote]
+    """)
+    project.tests("def test_votes(vote): vote(1)\ndef test_forgets(vote): pass")
+    project.cit().stdout.fnmatch_lines(
+        [
+            "Where DB == a, * 1 test were compared with nothing: test_it.py::test_forgets.",
+            "Where DB == remote, * 2 tests were compared with nothing: *",
+        ]
+    )
 
 
 def test_a_sibling_that_another_shard_runs_keeps_its_name(project):
@@ -110,5 +137,6 @@ def test_observations_are_spelled_by_their_content():
     assert spell({"b": {2, 1}, "a": Row(1)}) == spell({"a": {"id": 1}, "b": {1, 2}})
     different = [1, "1", True, 1.0, [1], [[1]], {1}, "a\nb", ["a\n", "b"], "a\nb\n", [], {}, set()]
     assert len(set(map(spell, different))) == len(different)
+    assert spell(OrderedDict(a=1, b=2)) != spell(OrderedDict(b=2, a=1))
     with pytest.raises(TypeError, match="cannot compare a"):
         spell([object()])

@@ -8,7 +8,7 @@ import difflib
 import enum
 import numbers
 import uuid
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import PurePath
 from typing import TypeAlias
@@ -38,6 +38,8 @@ def _lines(value: object) -> list[str]:
         return [repr(value)]
     if dataclasses.is_dataclass(value):
         value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
+    if isinstance(value, OrderedDict):  # whose order is part of its value
+        value = list(value.items())
     if isinstance(value, Mapping):
         pairs = sorted((" ".join(_lines(key)), _lines(part)) for key, part in value.items())
         return _nest("{}", [[f"{key}: {lines[0]}", *lines[1:]] for key, lines in pairs])

@@ -36,8 +36,11 @@ class Voting(Extension):
         self.voters: set[str] = set()
         self._ballots: dict[tuple[str, Product], Ballot] = {}
         self._held: dict[tuple[str, Product], tuple[Run, list[Message]]] = {}
+        #: The tests and products whose votes are the run's, and not just a probe's.
+        self._shown: set[tuple[str, Product]] = set()
         self._groups: dict[tuple[Product, Alternatives], dict[str, Product]] = {}
-        self._compared: set[str] = set()
+        #: The tests and members that have met a sibling's vote.
+        self._compared: set[tuple[str, str]] = set()
 
     @property
     def most_siblings(self) -> int:
@@ -107,15 +110,22 @@ class Voting(Extension):
 
     def follow_up(self) -> None:
         """Run the voting tests on the siblings that the run lacks, and count the votes."""
-        seeds = list(self._held)
-        wanted: dict[Product, set[str]] = defaultdict(set)
-        for test, product in seeds:
-            binding = self.controller.census.condition(self.controller.census.tests.get(test, ""))
-            for sibling in self.siblings(product):
-                if sibling.holds(binding):
-                    wanted[sibling].add(test)
-        if self.controller.plan and not self.controller.plan.partial:
-            top_up(self.controller, dict(sorted(wanted.items(), key=lambda pair: pair[0].state)))
+        controller = self.controller
+        seeds = new = list(self._held)
+        while new and controller.plan and not controller.plan.partial:
+            wanted: dict[Product, set[str]] = defaultdict(set)
+            for test, product in new:
+                binding = controller.census.condition(controller.census.tests.get(test, ""))
+                for sibling in self.siblings(product):
+                    if sibling.holds(binding):
+                        wanted[sibling].add(test)
+            top_up(controller, dict(sorted(wanted.items(), key=lambda pair: pair[0].state)))
+            # A sibling has siblings of its own in other choices. Until these have voted, its
+            # pass says too little for diagnosis, which matters once its test has lost anywhere.
+            split = {test for test, product in seeds if self.verdicts(test, [product])}
+            done = set(seeds)
+            new = [key for key in self._held if key[0] in split and key not in done]
+            seeds = [*seeds, *new]
         self._release(seeds)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -136,9 +146,10 @@ class Voting(Extension):
                 }
                 if len(group) < 2:
                     continue
-                self._compared.add(test)
                 trusted = choice.trusted and str(self._members(choice)[choice.trusted])
                 votes = {member: self._ballots[test, product] for member, product in group.items()}
+                if any(votes.values()):
+                    self._compared.update((test, member) for member in votes)
                 for member, text in ballots.count(votes, trusted):
                     lost[group[member]][text] = None
         return {product: "\n\n".join(texts) for product, texts in lost.items()}
@@ -149,6 +160,7 @@ class Voting(Extension):
             by_test[test].append(product)
         verdicts = {test: self.verdicts(test, products) for test, products in by_test.items()}
         controller, held, self._held = self.controller, self._held, {}
+        self._shown.update(held)
         if held:
             controller.replay.expected = controller.replay.started
         later = controller.extensions[controller.extensions.index(self) + 1 :]
@@ -165,9 +177,14 @@ class Voting(Extension):
                 controller.replay.play(message)
 
     def annotate(self, report: Report) -> None:
-        voted = {test for test, _ in self._ballots}
-        if lonely := sorted(voted - self._compared):
+        lonely: dict[str, set[str]] = defaultdict(set)
+        for test, product in self._ballots.keys() & self._shown:
+            for choice in self.model.alternatives:
+                for member, sibling in self._group(product, choice).items():
+                    if sibling == product and (test, member) not in self._compared:
+                        lonely[member].add(test)
+        for member, tests in sorted(lonely.items()):
             report.notes.append(
-                f"The votes of {plural(len(lonely), 'test')} were compared with nothing, since no "
-                f"sibling product voted: {', '.join(lonely[:3])}{', ...' if lonely[3:] else '.'}"
+                f"Where {member}, the votes of {plural(len(tests), 'test')} were compared with "
+                f"nothing: {', '.join(sorted(tests)[:3])}{', ...' if len(tests) > 3 else '.'}"
             )
