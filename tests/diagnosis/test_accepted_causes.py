@@ -94,6 +94,84 @@ def test_a_rewrite_keeps_reasons_and_what_the_run_did_not_see(project):
     }
 
 
+@pytest.mark.parametrize(("how", "phase"), [("teardown", "teardown"), ("crashed", "call")])
+def test_an_entry_expects_no_other_way_to_fail(project, how, phase):
+    project.model("features: [A]")
+    project.write(FILE, "causes: [{when: A, tests: test_it.py::test_it}]")
+    project.tests(f"""
+        @pytest.fixture(scope="session", autouse=True)
+        def server(product):
+            yield
+            assert not product["A"] or "{phase}" != "teardown"
+
+        def test_it(product):
+            if product["A"] and "{phase}" == "call":
+                os._exit(3)
+            assert not product["A"]
+    """)
+    result = project.cit()
+    assert result.ret == 1
+    assert "xfailed" not in result.report["tests"]["test_it.py::test_it"]["results"].values()
+    result.stdout.fnmatch_lines([f"{FILE}: test_it.py::test_it failed in a new way ({how})."])
+    assert project.cit(PROBES, "--cit-accept").ret == 0
+    assert f"how: {how}" in (project.path / FILE).read_text()
+    assert project.cit().ret == 0
+
+
+@pytest.mark.parametrize("option", ["--cit-probes=0", "--cit-shard=2/4", "--cit-max-products=2"])
+def test_a_rewrite_drops_nothing_that_the_run_cannot_vouch_for(project, option):
+    project.model("features: [A, B]\nproducts: {first: A and not B}")
+    failing(project, "narrowed", "A and B")
+    project.tests("def test_quick(): pass\ndef test_slow(): assert False")
+    project.write(
+        "conftest.py",
+        """
+        def pytest_collection_modifyitems(items):
+            items[:] = [item for item in items if item.name != "test_slow"]
+        """,
+    )
+    tests = ["test_it.py::test_slow", "test_narrowed.py::test_it"]
+    project.write(FILE, f"causes: [{{when: A, reason: by design, tests: {tests}}}]")
+    report = project.cit("--cit-accept", option).report
+    assert report["tests"]["test_narrowed.py::test_it"]["results"]["first"] == "passed"
+    assert stored(project) == {"A": ("by design", tests)}
+
+
+def test_causes_that_turn_out_to_be_one_keep_all_their_reasons(model):
+    def entry(when, reason=""):
+        return Entry(when, model.parse(when), "interaction", frozenset(["t"]), reason)
+
+    before = Accepted((entry("A and B", "one"), entry("A and not B", "two")))
+    (merged,) = Accepted().adding([entry("A")], before).entries
+    assert merged.reason == "one\ntwo"
+
+
+def test_what_would_let_tests_run_nowhere_is_not_accepted(project):
+    project.model("features: [A]")
+    project.tests("os.environ['SPOILED'] = '1'\ndef test_it(): pass", "test_a.py")
+    project.tests("assert 'SPOILED' not in os.environ\ndef test_it(): pass", "test_b.py")
+    assert project.cit(PROBES, "--cit-accept").ret == 1
+    project.model("features: [A]\nbuild: exit 1")
+    assert project.cit(PROBES, "--cit-accept").ret == 1
+    assert not (project.path / FILE).exists()
+
+
+def test_no_secret_reaches_the_file_or_a_report(project, monkeypatch):
+    project.model("features: [A]")
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--api-key')")
+    project.tests("""
+        @pytest.mark.parametrize("login", [os.environ["LOGIN"]])
+        def test_it(product, login): assert not product["A"]
+    """)
+    monkeypatch.setenv("LOGIN", "hunter2-first")
+    report = project.cit(PROBES, "--cit-accept", "--api-key=hunter2-typed").report
+    assert stored(project) == {"A": ("", ["test_it.py::test_it[${env:LOGIN}]"])}
+    assert "hunter2" not in str(report)
+    monkeypatch.setenv("LOGIN", "hunter2-second")
+    project.cit("--cit-accept").assert_outcomes(passed=1, xfailed=1)
+    assert "hunter2" not in (project.path / FILE).read_text()
+
+
 def test_an_unstable_test_is_accepted_by_name(project):
     project.model("features: [A]")
     project.tests("""
@@ -107,6 +185,8 @@ def test_an_unstable_test_is_accepted_by_name(project):
         "unstable": [{"test": "test_it.py::test_victim", "reason": ""}],
     }
     project.cit(PROBES).assert_outcomes(passed=3, xfailed=1)
+    project.tests("def test_victim(): assert False")
+    project.cit().stdout.fnmatch_lines(["*test_victim is listed as unstable, but failed on every*"])
 
 
 def test_what_an_accepted_failure_leaks_fails_no_later_test(project):
@@ -144,6 +224,7 @@ def test_any_text_survives_the_file(tmp_path, model, text):
         ("format: 2\nnovelty: 1", ":1: .*upgrade pytest-cit"),
         ("causes:\n  - tests: [a]", ":2: a cause needs 'when'"),
         ("causes:\n  - when: A\n    test: [a]", ":3: .*did you mean 'tests'"),
+        ("causes:\n  - when: A\n    how: badly", ":3: 'how' must be one of teardown, "),
         ("causes: [", ":1: this is not valid YAML"),
     ],
 )

@@ -109,6 +109,22 @@ def test_no_feature_is_blamed_for_flaky_or_order_dependent_tests(project):
     }
 
 
+def test_an_error_whose_place_varies_is_not_unstable(project):
+    project.model("features: [A, B]")
+    project.tests("""
+        def test_it(product, tmp_path):
+            exec(compile(f"assert not {product['A']}", tmp_path / "generated.py", "exec"))
+    """)
+    assert list(causes(project.cit(PROBES))) == [("A", "disruption", True)]
+
+
+def test_the_command_for_a_test_outside_the_rootdir_fails(project):
+    project.write("root/cit.yaml", "features: [A]")
+    project.tests("def test_it(product): assert not product['A']", "outside/test_it.py")
+    (cause,) = project.cit(PROBES, "--rootdir=root", "outside").report["causes"]
+    rerun(project, cause).assert_outcomes(failed=1)
+
+
 def test_what_a_broken_product_lost_is_covered_again(project):
     project.model("features: [{CORE: {default: true}}, A, B, C]")
     project.write("conftest.py", "import pytest_cit\nassert pytest_cit.current()['CORE']")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pytest_cit.diagnosis import PRODUCT
 from pytest_cit.errors import CitError, Place
@@ -18,14 +18,26 @@ from pytest_cit.model import TRUE, Condition, Model, Product
 from pytest_cit.reports.results import Kind
 from pytest_cit.running.explaining import kind_of
 from pytest_cit.running.fixtures import ACCEPTED
+from pytest_cit.running.redacting import restore_id
 
 NAME = ACCEPTED
 FORMAT = 1
+#: The ways to fail that an entry expects only if it says so.
+TEARDOWN, CRASHED, TIMEOUT = WAYS = ("teardown", "crashed", "timeout")
 
 _HEADER = """\
 # Failures that pytest-cit expects. `pytest --cit-accept` rewrites this file: it keeps each
 # reason, but no comment. Delete an entry, and its tests fail again.
 """
+
+
+class Fault(NamedTuple):
+    """One failure in a run."""
+
+    subject: str
+    product: Product
+    #: One of ``WAYS``; empty for an ordinary failure.
+    how: str
 
 
 @dataclass(frozen=True)
@@ -38,22 +50,30 @@ class Entry:
     kind: Kind
     subjects: frozenset[str]
     reason: str = ""
+    how: str = ""
     place: Place | None = field(default=None, compare=False)
 
     def holds(self, product: Product) -> bool:
         return self.condition is not None and product.holds(self.condition)
 
+    def expects(self, fault: Fault) -> bool:
+        return (
+            fault.subject in self.subjects and fault.how == self.how and self.holds(fault.product)
+        )
+
     @property
     def key(self) -> tuple[str, ...]:
         """What orders the entries. Those with the same key are one."""
         if self.kind == "unstable":
-            return ("unstable", *self.subjects)
-        return ("cause", self.when if self.condition is None else str(self.condition))
+            return ("unstable", *self.subjects, self.how)
+        return ("cause", self.when if self.condition is None else str(self.condition), self.how)
 
 
 @dataclass(frozen=True)
 class Accepted:
     entries: tuple[Entry, ...] = ()
+    #: How the file spells each test, which differs where an id holds a value of the environment.
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _by_subject(self) -> dict[str, list[Entry]]:
@@ -66,9 +86,13 @@ class Accepted:
     def of(self, subject: str) -> list[Entry]:
         return self._by_subject.get(subject, [])
 
-    def excuse(self, subject: str, product: Product) -> Entry | None:
-        """The entry that expects the subject to fail on this product."""
-        return next((entry for entry in self.of(subject) if entry.holds(product)), None)
+    def excuse(self, fault: Fault) -> Entry | None:
+        return next((entry for entry in self.of(fault.subject) if entry.expects(fault)), None)
+
+    def outgrown_by(self, fault: Fault) -> list[Entry]:
+        """The entries that would excuse the failure, if it had come in another way."""
+        entries = [entry for entry in self.of(fault.subject) if entry.holds(fault.product)]
+        return [] if self.excuse(fault) else entries
 
     def without(self, is_stale: Callable[[Entry, str], bool]) -> Accepted:
         entries = (
@@ -78,23 +102,23 @@ class Accepted:
         return Accepted(tuple(entry for entry in entries if entry.subjects))
 
     def adding(self, new: Iterable[Entry], before: Accepted) -> Accepted:
-        """With more entries. A cause that has changed keeps the reason that it had ``before``."""
-        merged: dict[tuple[str, ...], Entry] = {}
+        """With more entries. A cause that has changed keeps the reasons that it had ``before``."""
+        groups: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
         for entry in (*self.entries, *new):
-            first = merged.get(entry.key, entry)
-            reasons = dict.fromkeys(filter(None, (first.reason, entry.reason)))
-            merged[entry.key] = replace(
-                first, subjects=first.subjects | entry.subjects, reason="\n".join(reasons)
-            )
-        for key, entry in merged.items():
-            heirlooms = [old for old in before.entries if old.key == key] or [
-                old
+            groups[entry.key].append(entry)
+        entries = []
+        for key, group in sorted(groups.items()):
+            subjects = frozenset().union(*(entry.subjects for entry in group))
+            gained = subjects.difference(*(e.subjects for e in before.entries if e.key == key))
+            reasons = [
+                old.reason
                 for old in before.entries
-                if old.key not in merged and old.subjects & entry.subjects
+                if old.key == key or (old.key not in groups and old.subjects & gained)
             ]
-            if not entry.reason and heirlooms:
-                merged[key] = replace(entry, reason=max(old.reason for old in heirlooms))
-        return Accepted(tuple(merged[key] for key in sorted(merged)))
+            reasons = [*reasons, *(entry.reason for entry in group)]
+            reason = "\n".join(dict.fromkeys(filter(None, reasons)))
+            entries.append(replace(group[0], subjects=subjects, reason=reason))
+        return Accepted(tuple(entries))
 
 
 def read(path: Path, model: Model) -> Accepted:
@@ -109,11 +133,15 @@ def read(path: Path, model: Model) -> Accepted:
             raise node.error(f"{problem}; upgrade pytest-cit")
     fields = root.fields(NAME, ("format", "causes", "unstable"))
     causes, unstable = (fields[k].several() if k in fields else [] for k in ("causes", "unstable"))
-    return Accepted((*(_cause(node, model) for node in causes), *map(_unstable, unstable)))
+    entries = (*(_cause(node, model) for node in causes), *map(_unstable, unstable))
+    return Accepted(
+        tuple(replace(e, subjects=frozenset(map(restore_id, e.subjects))) for e in entries),
+        {restore_id(subject): subject for entry in entries for subject in entry.subjects},
+    )
 
 
 def _cause(node: Node, model: Model) -> Entry:
-    fields = node.fields("a cause", ("when", "kind", "reason", "breaks-product", "tests"))
+    fields = node.fields("a cause", ("when", "kind", "how", "reason", "breaks-product", "tests"))
     subjects = {
         test.text("a test id") for test in fields.get("tests", Node([], node.place)).several()
     }
@@ -129,22 +157,31 @@ def _cause(node: Node, model: Model) -> Entry:
     kind: Any = said
     if said not in get_args(Kind) or said == "unstable":
         kind = kind_of(condition or TRUE, starts=PRODUCT not in subjects)
-    return Entry(when, condition, kind, frozenset(subjects), _reason(fields), node.place)
+    return Entry(
+        when, condition, kind, frozenset(subjects), _reason(fields), _how(fields), node.place
+    )
 
 
 def _unstable(node: Node) -> Entry:
-    fields = (
-        node.fields("an unstable test", ("test", "reason")) if node.is_mapping else {"test": node}
-    )
+    keys = ("test", "how", "reason")
+    fields = node.fields("an unstable test", keys) if node.is_mapping else {"test": node}
     if "test" not in fields:
         raise node.error("an unstable test needs 'test', its id")
     subjects = frozenset([fields["test"].text("a test id")])
-    return Entry("", TRUE, "unstable", subjects, _reason(fields), node.place)
+    return Entry("", TRUE, "unstable", subjects, _reason(fields), _how(fields), node.place)
 
 
 def _reason(fields: dict[str, Node]) -> str:
     node = fields.get("reason")
     return "" if node is None or node.data is None else node.text("a reason").strip()
+
+
+def _how(fields: dict[str, Node]) -> str:
+    if "how" not in fields:
+        return ""
+    if (how := fields["how"].text("a way to fail")) not in WAYS:
+        raise fields["how"].error(f"'how' must be one of {', '.join(WAYS)}, or be left out")
+    return how
 
 
 def write(path: Path, accepted: Accepted) -> None:
@@ -155,9 +192,11 @@ def write(path: Path, accepted: Accepted) -> None:
             super().increase_indent(flow)  # as people indent a list
 
     def text(entry: Entry) -> str:
-        tests = sorted(entry.subjects - {PRODUCT})
+        tests = sorted(accepted.spellings.get(test, test) for test in entry.subjects - {PRODUCT})
         fields: dict[str, object] = {"test": tests[0]} if entry.kind == "unstable" else {}
         fields = fields or {"when": entry.when, "kind": entry.kind}
+        if entry.how:
+            fields["how"] = entry.how
         fields["reason"] = entry.reason
         if PRODUCT in entry.subjects:
             fields["breaks-product"] = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,15 +16,15 @@ from pytest_cit.errors import plural
 from pytest_cit.model import TRUE, Condition, Product
 from pytest_cit.reports.nodeids import untag
 from pytest_cit.reports.results import Report
-from pytest_cit.running import accepting, explaining
-from pytest_cit.running.accepting import Accepted, Entry
+from pytest_cit.running import accepting, explaining, redacting
+from pytest_cit.running.accepting import CRASHED, NAME, TEARDOWN, Accepted, Entry, Fault
 from pytest_cit.running.explaining import Explanation
 from pytest_cit.running.extension import Extension
 from pytest_cit.running.jobs import Event
 from pytest_cit.running.masking import Masking
-from pytest_cit.running.probing import Interrupted, Prober, answer, failure_of
+from pytest_cit.running.probing import Interrupted, Prober, failure_of
 from pytest_cit.running.results import Results
-from pytest_cit.running.reviewing import Review
+from pytest_cit.running.revising import Revision
 from pytest_cit.running.runs import Message, Run
 from pytest_cit.running.tracebacks import Tracebacks
 from pytest_cit.running.voting import Voting
@@ -39,7 +39,7 @@ MOST_ROUNDS = 12
 class Diagnosing(Extension):
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
-        self.path = controller.config.rootpath / accepting.NAME
+        self.path = controller.config.rootpath / NAME
         self.model, settings = controller.base.model, controller.settings
         # A file that --cit-accept could not read must stop the run now, and not at its end.
         is_read = settings.accept or not settings.ignore_accepted
@@ -48,8 +48,13 @@ class Diagnosing(Extension):
         self.masking = Masking(controller)
         self._diagnosis: Diagnosis | None = None
         self._found: list[Explanation] = []
+        self._faults: list[Fault] = []
+        #: For the tests that are running and have failed, whether all of that was expected.
+        self._expected: dict[str, bool] = {}
         #: How many failures the session was told of.
         self._failures = 0
+        #: Did an option or a plugin leave out tests?
+        self._deselected = False
         controller.config.pluginmanager.register(Tracebacks())
 
     @cached_property
@@ -59,14 +64,26 @@ class Diagnosing(Extension):
 
     def amend(self, run: Run, message: Message) -> Iterable[Message]:
         event, payload = message
+        results = run.results
         if (event is Event.REPORT or event is Event.COLLECT) and payload[0].outcome == "failed":
-            subject = untag(payload[0].nodeid)[0]
+            report, subject = payload[0], untag(payload[0].nodeid)[0]
             # Other failures, such as a conflict of composition, are not the product's.
-            if subject in run.results.failures and self._excuse(
-                payload[0], subject, run.job.product
-            ):
-                run.results.outcomes[subject] = "xfailed"
+            if subject in results.failures:
+                how = TEARDOWN if _is_teardown_error(report) else _how(results, subject)
+                excused = self._excuse(report, Fault(subject, results.product, how))
+                self._expected[report.nodeid] = excused and self._expected.get(report.nodeid, True)
+                # Neither a file nor the test of a lost xdist worker has a further event.
+                if report.when in ("collect", "???"):
+                    self._settle(results, report.nodeid)
+        elif event is Event.FINISH:
+            self._settle(results, payload[0])
+        elif event is Event.SURVEY and run.survey and run.survey.deselected:
+            self._deselected = True
         return (message,)
+
+    def _settle(self, results: Results, nodeid: str) -> None:
+        if self._expected.pop(nodeid, False):
+            results.outcomes[untag(nodeid)[0]] = "xfailed"
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> Generator[None]:
@@ -74,15 +91,14 @@ class Diagnosing(Extension):
         subject, id = untag(report.nodeid)
         for results in self.controller.results[::-1] if report.failed and not subject else ():
             if results.product.id == id and results.failure:
-                self._excuse(report, PRODUCT, results.product)
+                self._excuse(report, Fault(PRODUCT, results.product, _how(results, PRODUCT)))
                 break
         yield
 
-    def _excuse(
-        self, report: pytest.TestReport | pytest.CollectReport, subject: str, product: Product
-    ) -> bool:
+    def _excuse(self, report: pytest.TestReport | pytest.CollectReport, fault: Fault) -> bool:
         """Make the failure an expected one, if it was accepted."""
-        entry = self.accepted.excuse(subject, product)
+        self._faults.append(fault)
+        entry = self.accepted.excuse(fault)
         if entry is None:
             self._failures += 1
             return False
@@ -110,11 +126,6 @@ class Diagnosing(Extension):
             if controller.runner.stopping:
                 return
 
-    def _failed(self) -> Iterator[tuple[str, Results]]:
-        for results in self.controller.results:
-            for subject in (*[PRODUCT] * bool(results.failure), *results.failures):
-                yield subject, results
-
     def _answers(self, subject: str) -> dict[Product, str]:
         """What the run says of a subject that failed, or of the product."""
         controller, binding = self.controller, self._binding(subject)
@@ -122,7 +133,9 @@ class Diagnosing(Extension):
         if not is_test:
             self.prober.collectors.add(subject)
         return {
-            results.product: answer(results, subject, not is_test and controller.covering)
+            results.product: self.prober.answer(
+                results, subject, not is_test and controller.covering
+            )
             for results in controller.results
             if failure_of(results, subject)
             or (results.product.holds(binding) and (results.whole or subject in results.outcomes))
@@ -135,8 +148,14 @@ class Diagnosing(Extension):
     def _diagnose(self) -> None:
         accepted = self.accepted
         if self.controller.settings.accept:  # a cause that has changed is found again
-            accepted = accepted.without(Review(self.controller).has_passed)
-        subjects = dict.fromkeys(s for s, r in self._failed() if not accepted.excuse(s, r.product))
+            accepted = accepted.without(self._revision().has_passed)
+        news = [fault for fault in self._faults if not accepted.excuse(fault)]
+        subjects = {fault.subject for fault in news}
+        # So is one under which its test now fails in another way.
+        outgrown = {
+            (entry, fault.subject) for fault in news for entry in accepted.outgrown_by(fault)
+        }
+        accepted = accepted.without(lambda entry, subject: (entry, subject) in outgrown)
         if not subjects or not self.prober.budget:
             return
         answers = {subject: self._answers(subject) for subject in (PRODUCT, *sorted(subjects))}
@@ -156,10 +175,10 @@ class Diagnosing(Extension):
     def _known(self) -> list[Explanation]:
         """The accepted entries, each with the subjects that failed for it in this run."""
         failed: dict[Entry, set[str]] = defaultdict(set)
-        for subject, results in self._failed():
-            for entry in self.accepted.of(subject):
-                if entry.holds(results.product):
-                    failed[entry].add(subject)
+        for fault in self._faults:
+            for entry in self.accepted.of(fault.subject):
+                if entry.expects(fault):
+                    failed[entry].add(fault.subject)
         known: dict[tuple[object, ...], Explanation] = {}
         for entry, subjects in failed.items():
             is_cause = entry.kind != "unstable"
@@ -187,10 +206,10 @@ class Diagnosing(Extension):
         if controller.settings.accept and not report.stopped:
             self._accept(report)
         elif controller.settings.accept:
-            report.notes.append(f"{accepting.NAME} was left as it is, since the run stopped early.")
+            report.notes.append(f"{NAME} was left as it is, since the run stopped early.")
         elif not report.stopped:
-            report.notes += Review(controller).notes(self.accepted)
-        known, review = self._known(), Review(controller)
+            report.notes += self._revision().notes(self.accepted)
+        known, review = self._known(), self._revision()
         for explanation in known:  # what this run has refuted is still expected, but only a guess
             entries = [(e, s) for s in explanation.subjects for e in self.accepted.of(s)]
             explanation.confirmed &= not any(
@@ -211,28 +230,29 @@ class Diagnosing(Extension):
                 "unconfirmed; --cit-probes=N allows more."
             )
 
+    def _revision(self) -> Revision:
+        return Revision(self.controller, self._faults, self._deselected)
+
     def _accept(self, report: Report) -> None:
         """Write the file, and end well if it now expects every failure."""
-        sure = [e for e in self._found if e.confirmed or e.kind == "unstable"]
-        # A product that fails now and then has no name to be accepted by.
-        sure = [e for e in sure if e.confirmed or PRODUCT not in e.subjects]
-        new = [
-            Entry(str(e.condition) * e.confirmed, e.condition, e.kind, frozenset(subjects))
-            for e in sure
-            for subjects in ([e.subjects] if e.confirmed else [[test] for test in e.subjects])
-        ]
-        is_stale = Review(self.controller).is_stale
+        revision, new = self._revision(), []
+        for found in self._found:
+            entries = list(revision.entries(found, self.prober.collectors))
+            found.accepted = found.subjects == {s for entry in entries for s in entry.subjects}
+            new += entries
         before = accepting.read(self.path, self.model)  # another shard may have written since
-        after = before.without(is_stale).adding(new, before)
+        after = revision.pruned(before, new).adding(new, before)
         if after.entries or self.path.exists():
-            accepting.write(self.path, after)
-        self.accepted = self.accepted.without(is_stale)
-        for explanation in sure:
-            explanation.accepted = True
-        left = {subject for subject, r in self._failed() if not after.excuse(subject, r.product)}
-        note = f"{accepting.NAME} now holds {plural(len(after.entries), 'cause')}"
+            # The file gets committed, so it names tests as a report does.
+            tests = [test for entry in new for test in entry.subjects]
+            hidden = redacting.ids(replace(report, unrun=tests), self.controller.base).unrun
+            spellings = {**dict(zip(tests, hidden, strict=True)), **before.spellings}
+            accepting.write(self.path, replace(after, spellings=spellings))
+        self.accepted = revision.pruned(self.accepted, new)
+        left = {fault.subject for fault in self._faults if not after.excuse(fault)}
+        note = f"{NAME} now holds {plural(len(after.entries), 'cause')}"
         report.notes.append(
-            note + (f"; {len(left):,} with no confirmed cause still fail." if left else ".")
+            note + (f"; {plural(len(left), 'failure')} could not be accepted." if left else ".")
         )
         session = self.controller.replay.session
         # Other plugins count failures too, such as too little coverage.
@@ -243,3 +263,17 @@ class Diagnosing(Extension):
         assert self.controller.plan is not None
         if is_ours and not left and not (report.unrun and not self.controller.plan.partial):
             session.exitstatus = pytest.ExitCode.OK
+
+
+def _is_teardown_error(report: pytest.TestReport) -> bool:
+    """Not if it is about leaked garbage, which is found in any phase."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return report.when == "teardown" and not (crash and "unraisable" in crash.message.lower())
+
+
+def _how(results: Results, subject: str) -> str:
+    """How the subject has failed, as far as the results tell."""
+    if subject == PRODUCT and results.selected is not None:  # it did start
+        return TEARDOWN if results.complete else CRASHED
+    outcome = results.outcomes.get(subject, "")
+    return outcome if outcome in accepting.WAYS else ""

@@ -109,7 +109,8 @@ def cause(
     elif failures:
         # Only the run itself was seen to fail, so the command selects as that did.
         results, subject = min(failures, key=lambda f: (not f[0].whole, _length(f[0].product)))
-        product, failure, alone = results.product, failure_of(results, subject), not results.whole
+        product, failure = results.product, failure_of(results, subject)
+        alone = explanation.confirmed and not results.whole
     else:
         (subject, product), failure = next(
             (key, failure)
@@ -118,9 +119,11 @@ def cause(
         )
         alone = False
     if subject in voters and failure and failure.message.startswith("vote:"):
-        command = reproducing.same_run(config)
+        command = reproducing.same_run(config, product)
     else:
-        command = reproducing.command(config, product, subject if alone and subject else None)
+        hung = any(results.outcomes.get(test) == "timeout" for results, test in failures)
+        timeout = controller.settings.timeout if hung else None
+        command = reproducing.command(config, product, subject if alone else "", timeout)
     tests = sorted(explanation.subjects - {PRODUCT})
     bindings = {controller.census.tests.get(test, "") for test in tests}
     return Cause(

@@ -14,7 +14,7 @@ from pytest_cit.errors import plural
 from pytest_cit.model import Product
 from pytest_cit.reports.nodeids import is_within
 from pytest_cit.reports.results import Failure
-from pytest_cit.running import showing
+from pytest_cit.running import redacting, showing
 from pytest_cit.running.fixtures import BACKWARDS
 from pytest_cit.running.jobs import Job, Purpose
 from pytest_cit.running.results import Results
@@ -38,8 +38,12 @@ class Interrupted(Exception):
 
 def signature(failure: Failure) -> str:
     """What is the same in two failures of one kind: the place and the error, but no values."""
+    return f"{failure.where} {_error(failure)}"
+
+
+def _error(failure: Failure) -> str:
     error = re.sub(r"^assert\b.*", "AssertionError", re.split("[:;]", failure.message)[0])
-    return f"{failure.where} {re.sub('0x[0-9a-f]+|[0-9]+', '', error)}"
+    return re.sub("0x[0-9a-f]+|[0-9]+", "", error)
 
 
 def failure_of(results: Results, subject: str) -> Failure | None:
@@ -68,6 +72,7 @@ class Prober:
         self.collectors = {PRODUCT}
         #: A failure of each subject on each product that was probed.
         self.failures: dict[tuple[str, Product], Failure] = {}
+        self._first: dict[tuple[str, Product, str], str] = {}
         self._seconds = 0.0
         self._reserve = 1
         self._heading = ""
@@ -98,6 +103,16 @@ class Prober:
             return 0
         return min(controller.runner.width, (self.budget - self.count) // self._reserve)
 
+    def answer(self, results: Results, subject: str, collected: bool) -> str:
+        """Like ``answer``, but on one product an error is the same wherever it strikes.
+
+        Its place may be a temporary file, or depend on the depth of the stack or on timing.
+        """
+        given = answer(results, subject, collected)
+        if failure := failure_of(results, subject):
+            return self._first.setdefault((subject, results.product, _error(failure)), given)
+        return given
+
     def __call__(self, probes: Sequence[Probe]) -> list[dict[str, str]]:
         started = monotonic()
         everything = self._run([self._job(probe) for probe in probes])
@@ -107,7 +122,7 @@ class Prober:
             # That a product does not start is news, whatever was asked.
             broken = [PRODUCT] if results.failure and results.selected is None else []
             subjects = [*probe.subjects, *broken]
-            answers.append({s: answer(results, s, s in self.collectors) for s in subjects})
+            answers.append({s: self.answer(results, s, s in self.collectors) for s in subjects})
             for subject in subjects:
                 if failure := failure_of(results, subject):
                     self.failures[subject, probe.product] = failure
@@ -155,7 +170,8 @@ class Prober:
         self._run([self._job(Probe(sibling, rest)) for sibling, rest in lacking.items() if rest])
         for test in tests:
             if text := voting.verdicts(test, [product]).get(product):
-                results.failures.setdefault(test, Failure(text.partition("\n")[0], text))
+                lost = redacting.failure(product, text.partition("\n")[0], text)
+                results.failures.setdefault(test, lost)
 
     def _show_progress(self) -> None:
         config = self.controller.config

@@ -6,14 +6,14 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from pytest_cit.model import Product
-from pytest_cit.running import recording
+from pytest_cit.running import recording, redacting
 
 #: Options that a rerun must not get: they choose products, need a history, or write a file.
 _FLAGS = re.compile(
@@ -24,26 +24,36 @@ _WITH_VALUES = re.compile(
     r"--(cit-(?!model|direct)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|tb|numprocesses|dist)|-n"
 )
 _WRITING = ("--cit-accept", "--cit-report")
+_EXIT_ON_TIMEOUT = "faulthandler_exit_on_timeout=true"
+#: Options whose values are no secret, though a variable may happen to hold the same.
+_PUBLIC = ("-k", "-m", "-p", "-W", "--deselect", "--pyargs", "pythonpath")
+_SECRET = re.compile(r"(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|KEY|CREDENTIAL|\bAUTH)S?\b")
+_OPTION, _NAME = re.compile(r"-[\w-]+"), re.compile(r"[\w.-]+")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_LOGIN = re.compile(r"://[^/\s]+@")
 
 
-def command(config: pytest.Config, product: Product, test: str | None = None) -> str:
+def command(config: pytest.Config, product: Product, test: str, timeout: float | None) -> str:
     """Run this test on the product or, with no test, all that this run selected."""
     here, root = config.invocation_params.dir, config.rootpath
-    arguments = list(_kept(config, keep_targets=test is None))
-    if test is not None:
-        path, separator, name = test.partition("::")
+    path, separator, name = test.partition("::")
+    # Outside the rootdir, as under --pyargs, an id does not tell the path.
+    is_named = bool(path) and (root / path).exists()
+    arguments = [*_path(config), *_kept(config, keep_targets=not is_named)]
+    if timeout:  # --cit-timeout needs an array
+        arguments[:0] = ["-o", f"faulthandler_timeout={timeout:g}", "-o", _EXIT_ON_TIMEOUT]
+    words = list(_quoted(arguments, product))
+    if is_named:
         if vars(config.known_args_namespace).get("dist") == "loadgroup":
             name = re.sub(r"@[^\]]*$", "", name)  # xdist adds the group to the id
-        arguments.append(Path(os.path.relpath(root / path, here)).as_posix() + separator + name)
+        target = Path(os.path.relpath(root / path, here)).as_posix() + separator + name
+        words.append(shlex.quote(target))
         if config.inipath is None and root != here:  # pytest would guess it from the arguments
-            arguments.append(f"--rootdir={os.path.relpath(root, here)}")
-    selector = shlex.quote(recording.selector(product))
-    return " ".join(
-        [f"pytest --cit-product={selector}", *map(shlex.quote, [*_path(config), *arguments])]
-    )
+            words.append(shlex.quote(f"--rootdir={os.path.relpath(root, here)}"))
+    return " ".join([f"pytest --cit-product={shlex.quote(recording.selector(product))}", *words])
 
 
-def same_run(config: pytest.Config) -> str:
+def same_run(config: pytest.Config, product: Product) -> str:
     """The user's own command: a vote fails only where several products run."""
     given = list(map(str, config.invocation_params.args))
     arguments = [
@@ -51,7 +61,34 @@ def same_run(config: pytest.Config) -> str:
         for before, argument in pairwise(["", *given])
         if before != "--cit-report" and argument.partition("=")[0] not in _WRITING
     ]
-    return shlex.join(["pytest", "--cit-ignore-accepted", *_path(config), *arguments])
+    words = _quoted([*_path(config), *arguments], product)
+    return " ".join(["pytest --cit-ignore-accepted", *words])
+
+
+def _quoted(arguments: Sequence[str], product: Product) -> Iterator[str]:
+    """The arguments for a shell, with variables in place of what may be secret."""
+    for before, argument in pairwise(["", *arguments]):
+        option = before if _OPTION.fullmatch(before) and not argument.startswith("-") else ""
+        if (hidden := _hidden(option, argument, product)) == argument:
+            yield shlex.quote(argument)
+        else:
+            parts = enumerate(_VARIABLE.split(hidden))
+            yield "".join(f'"${{{p}:?}}"' if n % 2 else shlex.quote(p) for n, p in parts if p)
+
+
+def _hidden(option: str, value: str, product: Product) -> str:
+    """The value with ``${NAME}`` for each variable in it, or for all of it if it looks secret."""
+    if option in _PUBLIC or not value or os.path.exists(value.partition("::")[0]):
+        return value
+    hidden = redacting.failure(product, value).message
+    words = re.findall("[A-Z0-9]+", option.upper())
+    if not _SECRET.search(" ".join(words)):
+        name, equals, rest = value.partition("=")
+        if equals and _NAME.fullmatch(name):
+            return f"{name}={_hidden(name, rest, product)}"
+        if not _LOGIN.search(value):
+            return hidden
+    return hidden if _VARIABLE.fullmatch(hidden) else f"${{{'_'.join(words) or 'URL'}}}"
 
 
 def _kept(config: pytest.Config, keep_targets: bool) -> Iterator[str]:
