@@ -109,3 +109,24 @@ def test_no_value_of_the_environment_gets_into_a_report(project, monkeypatch):
     pasted = "test_it.py::test_id[${env:DEPLOY_URL}]"
     assert pasted in json.loads(text)["tests"]
     project.run(pasted).assert_outcomes(failed=1)
+
+
+def test_no_secret_of_the_command_line_gets_into_a_report(project):
+    project.model(SWITCH)
+    project.write(
+        "conftest.py",
+        """
+        def pytest_addoption(parser):
+            for name in ("--api-token", "--url", "--dsn", "--keyboard"): parser.addoption(name)
+        """,
+    )
+    project.tests("""
+        def test_it(product, pytestconfig):
+            given = pytestconfig.option
+            assert not product["A"], (given.api_token, given.url, given.dsn, given.keyboard)
+    """)
+    args = ["--api-token", "hunter2", "--url=pg://me:swordfish@db", "--dsn=user=me password=sesame"]
+    report = project.cit(*args, "--keyboard=qwertyuiop", "--cit-probes=2").report
+    assert not re.search("hunter2|swordfish|sesame", json.dumps(report))
+    assert re.search(r"\${API_TOKEN}.*qwertyuiop", report["failures"][0]["message"])
+    assert "--keyboard=qwertyuiop" in report["causes"][0]["reproduce"]

@@ -1,4 +1,4 @@
-"""Keeping the environment out of reports, which get published and committed.
+"""Keeping the environment, and secrets among the options, out of reports, which get published.
 
 A traceback can show all of ``os.environ``, and a message any one value. So can a test's id,
 where the value is one of its parameters.
@@ -10,8 +10,10 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+
+import pytest
 
 from pytest_cit.model import Product
 from pytest_cit.reports.results import Failure, Report
@@ -22,6 +24,14 @@ _WHOLE = re.compile(r"environ\(\{.*")
 _SHORTENED = re.compile(r"'([^'\n]{0,200}?)\.\.\.([^'\n]{0,200})'")
 _IN_ID = re.compile(r"\$\{env:([^{}]+)\}")
 _SECRET = re.compile(r"TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE", re.IGNORECASE)
+_SECRET_WORD = r"(?:TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|KEY|CREDENTIAL|AUTH(?:ORIZATION)?)S?"
+_SECRET_OPTION = re.compile(rf"{_SECRET_WORD}(_|$)")
+#: Within a value: the password of a URL, or what follows ``password=`` and the like.
+_CREDENTIAL = re.compile(
+    rf"://[^/:@\s]*:(.+)@|(?<![^\s;&?_-]){_SECRET_WORD}(?:=|: )\s*(.+)", re.IGNORECASE
+)
+#: Options that say which tests to run, and so hold no secret.
+_SELECTING = re.compile(r"cit_.*|file_or_dir|keyword|markexpr|deselect")
 #: Shorter values, such as ``true`` or ``main``, would be found in any text.
 _SHORTEST, _SHORTEST_SECRET = 8, 4
 
@@ -32,9 +42,51 @@ def failure(product: Product, message: str, details: str = "", where: str = "") 
     return Failure(redact(message), redact(details), where)
 
 
-def ids(report: Report, product: Product) -> Report:
+def published(report: Report, product: Product, config: pytest.Config) -> Report:
+    """The report as files and hooks get it. Its failures have lost the environment already."""
+    secrets = tuple(_secret_options(config))
+    report = ids(report, product, secrets)
+    if not secrets:
+        return report
+    redact = _redactor(secrets)
+    # A command has variables for whole values already, and a short one may be part of a path.
+    in_command = _redactor(tuple(item for item in secrets if item[0].endswith("_PART")))
+
+    @functools.cache
+    def clean(old: Failure) -> Failure:
+        return replace(old, message=redact(old.message), details=redact(old.details))
+
+    return replace(
+        report,
+        products=[replace(p, failure=p.failure and clean(p.failure)) for p in report.products],
+        causes=[
+            replace(c, failure=c.failure and clean(c.failure), reproduce=in_command(c.reproduce))
+            for c in report.causes
+        ],
+        tests={
+            nodeid: replace(test, failures={id: clean(f) for id, f in test.failures.items()})
+            for nodeid, test in report.tests.items()
+        },
+    )
+
+
+def _secret_options(config: pytest.Config) -> Iterator[tuple[str, str]]:
+    """What looks secret among the values that were given to options, as if in variables."""
+    defaults = vars(config._parser.parse_known_args([]))
+    for option, values in vars(config.option).items():
+        if values == defaults.get(option, values) or _SELECTING.fullmatch(option):
+            continue
+        name = option.upper()
+        for value in values if isinstance(values, list) else [values]:
+            if _SECRET_OPTION.search(name) and value and value is not True:
+                yield name, str(value)
+            elif match := _CREDENTIAL.search(str(value)):
+                yield f"{name}_SECRET_PART", match[1] or match[2]
+
+
+def ids(report: Report, product: Product, secrets: Iterable[tuple[str, str]] = ()) -> Report:
     """The report with ``${env:ITS_NAME}`` for each such value among a test's parameters."""
-    names = _spellings(_foreign(product))
+    names = _spellings((*secrets, *_foreign(product)))
     values = re.compile(_any_of(names))
     collected = report.shard.collected if report.shard else {}
     changes = {}

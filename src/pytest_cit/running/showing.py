@@ -70,7 +70,7 @@ def describe(product: Product, width: int) -> str:
 def publish(
     session: pytest.Session, report: Report, product: Product, paths: Iterable[Path]
 ) -> None:
-    report = redacting.ids(report, product)
+    report = redacting.published(report, product, session.config)
     session.config.hook.pytest_cit_report(report=report)
     for path in paths:
         try:
