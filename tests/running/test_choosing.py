@@ -189,3 +189,19 @@ def test_k_runs_a_test_on_the_products_of_the_whole_run(project):
     whole, part = project.cit().report, project.cit("-k", "free", "-p", "hypothesispytest").report
     assert [p["id"] for p in part["products"]] == [p["id"] for p in whole["products"]]
     assert not part["shortfalls"]
+
+
+def test_pyargs_may_name_a_module_in_a_folder_that_some_products_close(project):
+    project.model("features: [A]\ntests: {pkg/extra/**: A}")
+    project.write("pkg/__init__.py", "")
+    project.write("pkg/extra/__init__.py", "import pytest_cit; assert pytest_cit.current()['A']")
+    project.tests("def test_it(): pass", "pkg/extra/test_it.py")
+    project.cit("--pyargs", "pkg.extra.test_it").assert_outcomes(passed=1)
+
+
+def test_one_product_keeps_duplicates_and_takes_a_pasted_id_to_deselect(project):
+    project.model("features: [A]")
+    project.tests("def test_a(): pass\ndef test_b(): pass")
+    args = ["--keep-duplicates", "test_it.py", "test_it.py"]
+    result = project.run(*args, "--deselect=test_it.py::test_a[cit:default]")
+    result.assert_outcomes(passed=2, deselected=2)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -73,6 +75,17 @@ class Selector:
                 return candidate
         return None
 
+    def _closed_package(self, module: str) -> Path | None:
+        """The same for a name under ``--pyargs``. Nothing that is closed is imported."""
+        with suppress(ImportError, AttributeError, ValueError):  # pytest will say what is wrong
+            for name in accumulate(module.split("."), "{}.{}".format):
+                if (spec := find_spec(name)) is None:
+                    break
+                for place in spec.submodule_search_locations or [spec.origin or ""]:
+                    if place and (closed := self._outermost_closed(Path(place))):
+                        return closed
+        return None
+
     def pytest_plugin_registered(self, plugin: object) -> None:
         if not isinstance(plugin, ModuleType):
             return
@@ -103,7 +116,17 @@ class Selector:
     def pytest_collection(self) -> Generator[None, object, object]:
         with usage_errors():
             targets = self.config.args if self.job.targets is None else self.job.targets
-            self.config.args = list(dict.fromkeys(map(self._reachable, targets)))
+            args = [self._reachable(target) for target in targets]
+        # A file stands for each of its tests that was named, and must not be collected for each.
+        option = self.config.option
+        self.config.args = (
+            args if option.keepduplicates and args == list(targets) else list(dict.fromkeys(args))
+        )
+        option.deselect = [
+            prefix
+            for prefix, id in map(untag, option.deselect or ())
+            if id in (None, self.job.product.id)
+        ]
         return (yield)
 
     def _reachable(self, target: str) -> str:
@@ -113,6 +136,8 @@ class Selector:
         given, _, name = redacting.restore_id(target).partition("::")
         path = Path(os.path.abspath(self.config.invocation_params.dir / given))
         if path.exists() and (closed := self._outermost_closed(path)):
+            return str(closed)
+        if self.config.option.pyargs and (closed := self._closed_package(given)):
             return str(closed)
         if self.skipping or self.config.option.pyargs or not path.exists():
             return redacting.restore_id(target)

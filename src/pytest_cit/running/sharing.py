@@ -10,7 +10,6 @@ from typing import Any
 
 import pytest
 
-from pytest_cit.reports.nodeids import untag
 from pytest_cit.running.jobs import Job, Purpose
 
 _NO_WORKERS = {"numprocesses": 0, "dist": "no", "distload": False, "tx": []}
@@ -30,6 +29,7 @@ _CONTROLLERS_OWN = {
 _FOR_ONE_PRODUCT = {
     "stepwise": "--stepwise",
     "stepwise_skip": "--stepwise-skip",
+    "stepwise_reset": "--stepwise-reset",
     "looponfail": "--looponfail",
     "showfixtures": "--fixtures",
     "show_fixtures_per_test": "--fixtures-per-test",
@@ -54,7 +54,10 @@ def keep_from_distributing(config: pytest.Config) -> bool:
 def refuse_options_for_one_product(config: pytest.Config) -> None:
     for name, flag in _FOR_ONE_PRODUCT.items():
         if config.getoption(name, False):
-            raise pytest.UsageError(f"{flag} works on one product: add --cit-product=default")
+            fix = "add --cit-product=default"
+            if config.option.cit_product is not None and config.option.cit_timeout:
+                fix = "leave out --cit-timeout"
+            raise pytest.UsageError(f"{flag} works on one product, in pytest's own process: {fix}")
 
 
 def refuse_plugin_objects(config: pytest.Config) -> None:
@@ -86,11 +89,6 @@ def finalize(job: Job, session: pytest.Session, source: Path | None, alone: bool
         "maxfail": max(1, given["maxfail"] - session.testsfailed)
         if given["maxfail"] and counts
         else 0,
-        "deselect": [
-            prefix
-            for prefix, id in map(untag, given["deselect"] or ())
-            if id in (None, job.product.id)
-        ],
     }
     if not counts:
         options |= {"usepdb": False, "trace": False}
