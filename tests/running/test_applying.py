@@ -275,3 +275,44 @@ def test_features_that_nothing_applies_are_named(project):
         .startswith("Varying IDLE ")
     )
     assert not project.cit("-p", "xdist", "-n1", t=1).report["notes"]
+
+
+def test_what_a_test_leaves_in_the_models_variables_is_put_right(project):
+    project.model("features: {A: {env: APP_A}}")
+    project.tests("""
+        def check(product): assert product["A"] == ("APP_A" in os.environ)
+        def test_sets(): os.environ["APP_A"] = "1"
+        def test_after_that(product): check(product)
+        class TestLent:
+            @pytest.fixture(scope="class", autouse=True)
+            @classmethod
+            def off(cls): os.environ.pop("APP_A", None)
+            @pytest.mark.parametrize("n", [1, 2])
+            def test_it(self, n): assert "APP_A" not in os.environ
+        def test_after_the_class(product): check(product)
+    """)
+    result = project.cit()
+    result.assert_outcomes(passed=10)
+    assert result.report["coverage"] == {"valid": 2, "covered": 2}
+
+
+def test_a_product_that_a_fixture_undoes_for_every_test_covers_nothing(project):
+    project.model("features: {A: {env: APP_A}}")
+    project.tests("""
+        @pytest.fixture(autouse=True)
+        def clean(monkeypatch): monkeypatch.delenv("APP_A", raising=False)
+        def test_it(): pass
+    """)
+    report = project.cit().report
+    assert report["coverage"] == {"valid": 2, "covered": 1}
+    assert "Fixtures changed the model's APP_A" in report["notes"][0]
+
+
+def test_a_second_call_of_main_does_not_use_the_modules_of_another_product(project):
+    project.model("features: {A: {env: APP_A}}")
+    project.tests(
+        "A = 'APP_A' in os.environ\ndef test_it(product): assert A == product['A']",
+        "tests/test_it.py",
+    )
+    code = "import pytest; exit(pytest.main(['--cit-product=A']) or pytest.main([]))"
+    assert project.pytester.runpython_c(code).ret == 0

@@ -258,3 +258,15 @@ def test_a_run_that_dies_leaves_no_earlier_report_and_spares_other_files(project
     result.stderr.fnmatch_lines(["*model.xml: this file is not a report*"])
     assert model.read_text() == "<featureModel/>"
     assert not any(path.exists() for path in paths)
+
+
+@posix
+def test_the_time_limit_holds_for_one_product_and_in_the_controller(project):
+    project.model(SWITCH)
+    project.tests("import time\ndef test_it(product): time.sleep(200 * (not product['A']))")
+    result = project.run("--cit-product=default", "--cit-timeout=2")
+    result.stdout.fnmatch_lines(["*made no progress for 2 seconds*", "*1 failed*"])
+    project.write("conftest.py", "import os, time; time.sleep(200 * ('APP_A' not in os.environ))")
+    assert statuses(project.cit("--cit-timeout=2")) == ["build-failed", "passed"]
+    project.write("conftest.py", "import time\ndef pytest_configure(): time.sleep(200)")
+    project.cit("--cit-timeout=2").stderr.fnmatch_lines(["*within 2 seconds*", "*conftest.py*"])

@@ -34,6 +34,8 @@ _READ_BEFORE_PLUGINS = re.compile(r"-[opc].*|--(override-ini|config-file|rootdir
 _current: Product | None = None
 #: Has anything in this process asked for the product?
 asked = False
+#: What was applied in this process, by the rootdir. ``pytest.main`` can be called many times.
+_applied: dict[Path, list[object]] = {}
 
 
 def current() -> Product:
@@ -115,9 +117,15 @@ def needs_new_pytest(product: Product, config: pytest.Config) -> bool:
     early = any(map(_READ_BEFORE_PLUGINS.fullmatch, arguments(product)))
     return (
         early
+        or _applied.get(config.rootpath, _imprint(product)) != _imprint(product)
         or needs_new_interpreter(product)
         or (bool(_changed(product) or product.model.build) and _is_project_imported(config))
     )
+
+
+def _imprint(product: Product) -> list[object]:
+    """What modules may have seen of the product while they were imported."""
+    return [dict(product), environment(product), hidden_modules(product)]
 
 
 def _is_project_imported(config: pytest.Config) -> bool:
@@ -169,8 +177,10 @@ def hide_modules(product: Product, patch: pytest.MonkeyPatch) -> None:
         patch.setenv("PYTHONPATH", startup, prepend=os.pathsep if os.getenv("PYTHONPATH") else None)
 
 
-def apply(product: Product, patch: pytest.MonkeyPatch) -> None:
+def apply(product: Product, root: Path, patch: pytest.MonkeyPatch) -> None:
     """Make this the product of the process, until ``patch`` is undone."""
+    if _applied.setdefault(root, imprint := _imprint(product)) != imprint:
+        _applied[root] = []  # a mixture, which suits no product
     set_environment(product, patch)
     hide_modules(product, patch)
     patch.setattr(sys.modules[__name__], "_current", product)
@@ -200,13 +210,21 @@ def check_in_place(product: Product) -> None:
                     f"install it, or rule {name} out with a constraint",
                     product.model.features[name].place,
                 )
-    for variable, text in environment(product).items():
-        now = os.environ.get(variable)
-        if now != text and (text is not None or now in _selecting(product.model, variable)):
-            raise CitError(
-                f"{variable} belongs to the model, but a conftest, plugin or test module changed "
-                f"it, so product {product.id} would not be tested; remove that setting"
-            )
+    for variable in displaced(product):
+        raise CitError(
+            f"{variable} belongs to the model, but a conftest, plugin or test module changed "
+            f"it, so product {product.id} would not be tested; remove that setting"
+        )
+
+
+def displaced(product: Product) -> list[str]:
+    """The variables that have lost the product's value, or taken another product's."""
+    return [
+        name
+        for name, text in environment(product).items()
+        if (now := os.environ.get(name)) != text
+        and (text is not None or now in _selecting(product.model, name))
+    ]
 
 
 def _is_installed(module: str) -> bool:

@@ -13,6 +13,7 @@ from pytest_cit.errors import CitError
 from pytest_cit.model import Product
 from pytest_cit.reports.results import Origin
 from pytest_cit.running import ids, listing, measuring, picking, recording, sharding, sharing
+from pytest_cit.running.alarm import Alarm
 from pytest_cit.running.census import Census
 from pytest_cit.running.diagnosing import Diagnosing
 from pytest_cit.running.extension import Extension
@@ -63,6 +64,9 @@ class Controller:
         self._distributed = False
         #: The first product's run, if it began before the plan was made.
         self._first: Run | None = None
+        #: Limits the conftests' start in this process, which no runner watches.
+        self.alarm = Alarm(settings.timeout)
+        config.add_cleanup(self.alarm.stop)
         config.add_cleanup(gc.unfreeze)
 
     @property
@@ -98,10 +102,9 @@ class Controller:
         self._distributed = sharing.keep_from_distributing(config)
         sharing.refuse_options_for_one_product(config)
         sharing.refuse_plugin_objects(config)
-        if config.getoption("usepdb", False) or config.getoption("trace", False):
-            self.runner.timeout = None
-        else:
+        if not (config.getoption("usepdb", False) or config.getoption("trace", False)):
             self.runner.widen(self.settings.jobs, self.base.model.build)
+        self.alarm.start()
         return (yield)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -111,10 +114,12 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
+        self.alarm.stop()
         # If planning failed or was interrupted, the first product's tests may be running.
         self.runner.drain()
 
     def pytest_collection(self) -> bool:
+        self.alarm.stop()
         with usage_errors():
             planning = self.settings.t is not None and self.picks.needs_plan
             if self.settings.lock and not planning:

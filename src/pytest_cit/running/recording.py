@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import pytest
 
+from pytest_cit.errors import plural
 from pytest_cit.model import Condition, Model, Product, names
 from pytest_cit.reports.nodeids import is_within
 from pytest_cit.reports.results import ProductResult, Report, Tally, TestResult
@@ -161,4 +162,14 @@ def idle_features(census: Census, everything: Sequence[Results]) -> Iterator[str
         yield (
             f"Varying {listed} changed nothing: the model gives no env, modules or args, "
             "and no test or hook asked for the product."
+        )
+
+
+def displaced_products(everything: Sequence[Results]) -> Iterator[str]:
+    """A note if fixtures left no test with the product's own variables."""
+    lost = [r for r in everything if r.displaced and r.whole and r.complete and not r.covers]
+    if variables := sorted({name for r in lost for each in r.displaced.values() for name in each}):
+        yield (
+            f"Fixtures changed the model's {', '.join(variables)} for every test of "
+            f"{plural(len(lost), 'product')}, whose interactions so do not count as covered."
         )

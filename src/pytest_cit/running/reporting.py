@@ -124,6 +124,7 @@ class Reporting:
         controller, census, ran = self.controller, self.census, self.controller.results
         report.notes += recording.idle_globs(self.config, census)
         report.notes += recording.idle_features(census, ran)
+        report.notes += recording.displaced_products(ran)
         ours = {results.product for results in ran}
         elsewhere = [product for product in controller.products if product not in ours]
         report.shortfalls = dict(

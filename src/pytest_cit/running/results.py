@@ -11,6 +11,7 @@ import pytest
 from pytest_cit.model import Product
 from pytest_cit.reports.results import FAILURES, Failure, Origin, Outcome, Status
 from pytest_cit.running import redacting
+from pytest_cit.running.keeping import DISPLACED
 
 #: A test has several reports. Its outcome is the one that stands last here.
 _RANKS: tuple[Outcome, ...] = (
@@ -48,6 +49,8 @@ class Results:
     durations: dict[str, float] = field(default_factory=dict)
     #: The tests that failed through no fault of the product. They count as not run on it.
     excused: set[str] = field(default_factory=set)
+    #: The tests for which a fixture changed variables of the model, with their names.
+    displaced: dict[str, list[str]] = field(default_factory=dict)
     #: The tests to run; None if collection never ended.
     selected: list[str] | None = None
     #: A failure that belongs to no test.
@@ -66,6 +69,8 @@ class Results:
         nodeid = sys.intern(nodeid)
         if isinstance(report, pytest.TestReport):
             self.durations[nodeid] = self.durations.get(nodeid, 0.0) + report.duration
+        if variables := getattr(report, DISPLACED, None):
+            self.displaced[nodeid] = variables
         if getattr(report, "cit_excused", False):
             self.excused.add(nodeid)
             self.outcomes[nodeid] = "skipped"
@@ -89,7 +94,8 @@ class Results:
     @property
     def covers(self) -> bool:
         """Does the product count towards coverage?"""
-        return self.whole and self.complete and any(map(self.ran, self.durations))
+        faithful = (nodeid for nodeid in self.durations if nodeid not in self.displaced)
+        return self.whole and self.complete and any(map(self.ran, faithful))
 
     @property
     def status(self) -> Status:

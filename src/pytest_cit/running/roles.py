@@ -27,6 +27,7 @@ from pytest_cit.running import (
 from pytest_cit.running import settings as settings_module
 from pytest_cit.running.child import Child
 from pytest_cit.running.jobs import Job
+from pytest_cit.running.keeping import Keeper
 from pytest_cit.running.picking import Picks
 from pytest_cit.running.selecting import Selector, usage_errors
 from pytest_cit.running.settings import Settings
@@ -74,7 +75,7 @@ def _take_on(
     config: pytest.Config, job: Job, patch: pytest.MonkeyPatch, args: list[str] | None
 ) -> Selector:
     applying.check_hidden(job.product)
-    applying.apply(job.product, patch)
+    applying.apply(job.product, config.rootpath, patch)
     if args is not None and (extra := applying.arguments(job.product)):
         args[:0] = extra
         # Other plugins read their options from here while conftests load.
@@ -83,6 +84,8 @@ def _take_on(
     selector = Selector(config, job, patch)
     config.pluginmanager.register(selector, "cit-selector")
     config.pluginmanager.register(fixtures, "cit-fixtures")
+    if applying.variables(job.product.model):
+        config.pluginmanager.register(Keeper(job.product), "cit-keeper")
     config.pluginmanager.register(workers.Workers(config, job), "cit-workers")
     if job.product.model.variants and not config.known_args_namespace.cit_direct:
         from pytest_cit.running.composing import Composer
@@ -120,7 +123,8 @@ def _as_the_users_process(
     products = picks.products([product])
     building.take_turns(config, model.build)
     alone = len(products) == 1 and not (picks.only_failed and picks.failed)
-    if settings.t is None and alone and not applying.needs_new_pytest(products[0], config):
+    here = settings.t is None and settings.timeout is None and alone
+    if here and not applying.needs_new_pytest(products[0], config):
         job = Job(products[0], source=source)
         return _as_single(config, args, settings, job, patch, loaded)
 
@@ -132,8 +136,9 @@ def _as_the_users_process(
     # Conftests are loaded here too, for their options and hooks, and may import the project.
     controller.build()
     _unload(product, loaded)
-    applying.apply(product, patch)
+    applying.apply(product, config.rootpath, patch)
     Selector(config, Job(product), patch)  # keeps closed folders' conftests from loading
+    controller.alarm.start()
     return Role.CONTROLLER
 
 

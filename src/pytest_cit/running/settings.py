@@ -183,16 +183,20 @@ def read(config: pytest.Config) -> Settings:
         if options.given(name) is not None:
             raise options.error(name, "this needs an array, and --cit-product names one product")
     t = options.whole("t", 2, least=1, most=6)
+    # --cit-product wins, so that a printed command works beside addopts.
+    is_array = wants_array and product is None
+    # A limit needs a second process, which an ini option must not force on a debugger.
+    timeout, is_timed = options.seconds("timeout"), is_array or options.given("timeout")
+    is_debugged = any(map(vars(config.known_args_namespace).get, ("usepdb", "trace")))
     return Settings(
-        # --cit-product wins, so that a printed command works beside addopts.
-        t=t if wants_array and product is None else None,
+        t=t if is_array else None,
         t_given=options.get("t") is not None,
         product=product,
         model=None if model is None else options.path("model", model),
         per_test=bool(options.get("per_test")),
         seed=options.whole("seed", 0),
         effort=options.whole("effort", 1),
-        timeout=options.seconds("timeout"),
+        timeout=timeout if is_timed and not is_debugged else None,
         reports=paths,
         probes=options.optional("probes", 0),
         accept=bool(options.given("accept")),
