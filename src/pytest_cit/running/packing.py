@@ -60,3 +60,9 @@ class Tally(set[int]):
 
     def add(self, element: Hashable) -> None:
         super().add(hash(element))
+
+
+def forget_subtests(config: pytest.Config) -> None:
+    """pytest keeps every id with its number of failed subtests, which only a job can know."""
+    if key := getattr(config.pluginmanager.get_plugin("subtests"), "failed_subtests_key", None):
+        config.stash[key].clear()

@@ -111,6 +111,7 @@ class Replay:
     def conclude(self, run: Run) -> None:
         """Account for what a run leaves besides its events."""
         self.end_line()
+        packing.forget_subtests(self.config)
         if self.reporter and run.survey and run.survey.deselected:
             # The hook wants items, and there are none here.
             blanks = [pytest.CollectReport("", "passed", None, [])] * run.survey.deselected
