@@ -316,3 +316,29 @@ def test_a_second_call_of_main_does_not_use_the_modules_of_another_product(proje
     )
     code = "import pytest; exit(pytest.main(['--cit-product=A']) or pytest.main([]))"
     assert project.pytester.runpython_c(code).ret == 0
+
+
+def test_the_users_arguments_cannot_undo_those_of_the_product(project):
+    project.model("""
+        features:
+          DB: {values: {lite: {args: [--db=lite]}, pg: {args: [--db=pg]}}}
+          FAST: {args: [--fast]}
+    """)
+    project.write(
+        "conftest.py",
+        """
+        def pytest_addoption(parser):
+            parser.addoption("--db", default="lite")
+            parser.addoption("--fast", action="store_true")
+        """,
+    )
+    project.tests(
+        "def test_it(product, pytestconfig): assert product['DB'] == pytestconfig.option.db"
+    )
+    project.run("-oaddopts=--db=lite", "--cit-product=DB == pg and FAST", "-v").assert_outcomes(
+        passed=1
+    )
+    result = project.cit("--db=lite", t=1)
+    assert result.ret != 0
+    assert "overrides the model's --db=pg" in result.stdout.str() + result.stderr.str()
+    project.run("--fast").stderr.fnmatch_lines(["*--fast*belongs to the model's FAST*"])

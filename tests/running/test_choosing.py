@@ -205,3 +205,14 @@ def test_one_product_keeps_duplicates_and_takes_a_pasted_id_to_deselect(project)
     args = ["--keep-duplicates", "test_it.py", "test_it.py"]
     result = project.run(*args, "--deselect=test_it.py::test_a[cit:default]")
     result.assert_outcomes(passed=2, deselected=2)
+
+
+def test_last_failures_that_are_gone_or_not_asked_for_do_not_hold_up_lf(project):
+    project.model("features: [A]")
+    project.tests("def test_old(product): assert not product['A']")
+    project.tests("def test_it(): pass", "test_other.py")
+    project.cit().assert_outcomes(passed=3, failed=1)
+    project.cit("--lf", "test_other.py").assert_outcomes(passed=2)
+    project.tests("def test_new(): pass")
+    assert project.cit("--lf").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    project.cit("--lf").assert_outcomes(passed=4)

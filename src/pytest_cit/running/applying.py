@@ -70,6 +70,10 @@ def arguments(product: Product) -> list[str]:
     return [arg for _, effects in product.effects() for arg in effects.args]
 
 
+def has_arguments(model: Model) -> bool:
+    return any(effects.args for effects in _all_effects(model))
+
+
 def hidden_modules(product: Product) -> list[str]:
     named = {module for effects in _all_effects(product.model) for module in effects.modules}
     return sorted(named.difference(*(effects.modules for _, effects in product.effects())))

@@ -197,6 +197,7 @@ class Controller:
             self.runner.drain()
             measuring.hand_over(self.config)
         picking.forget_mended(self.config, self.base.model, self.results)
+        picking.forget_vanished(self.config, self.picks, self.results)
         self.runner.raise_if_interrupted()
         if session.shouldfail:
             raise session.Failed(session.shouldfail)

@@ -7,15 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
-from pytest_cit.reports.nodeids import tag, untag
+from pytest_cit.reports.nodeids import is_within, tag, untag
 from pytest_cit.running import ids
 from pytest_cit.running.census import Census
 from pytest_cit.running.jobs import Job
+from pytest_cit.running.recording import ignores_files
 from pytest_cit.running.results import Results
 
 
@@ -61,6 +63,20 @@ class Picks:
     def settle(self, config: pytest.Config) -> None:
         """Once the conftests have added their options, whose values looked like paths."""
         self.plain = [arg for arg in map(str, config.option.file_or_dir) if untag(arg)[1] is None]
+        if self.pasted or config.option.pyargs:
+            return
+        # As pytest does, pass over the failures of files that are gone or were not asked for.
+        here = config.invocation_params.dir
+        asked = [Path(os.path.abspath(here / arg.partition("::")[0])) for arg in config.args]
+
+        def is_asked(nodeid: str) -> bool:
+            path = config.rootpath / nodeid.partition("::")[0]
+            meets = (path.is_relative_to(arg) or arg.is_relative_to(path) for arg in asked)
+            return path.exists() and any(meets)
+
+        failed = ((p, frozenset(filter(is_asked, tests))) for p, tests in self.failed.items())
+        self.failed = {product: tests for product, tests in failed if tests}
+        self.failed_elsewhere = frozenset(filter(is_asked, self.failed_elsewhere))
 
     def on(self, product: Product) -> Picks:
         """The picks of a run that is confined to one product."""
@@ -132,6 +148,21 @@ def forget_mended(config: pytest.Config, model: Model, ran: Sequence[Results]) -
             if seen and not any(each.failure or nodeid in each.failures for each in seen):
                 key = nodeid if id is None else tag(nodeid, id)
                 recorder.pytest_collectreport(pytest.CollectReport(key, "passed", None, []))
+
+
+def forget_vanished(config: pytest.Config, picks: Picks, ran: Sequence[Results]) -> None:
+    """Drop the last failures that ``--lf`` looked for and did not find, as after a renaming."""
+    option = config.option
+    is_filtered = option.keyword or option.markexpr or option.deselect or ignores_files(config)
+    if not picks.reruns or is_filtered or any("::" in arg for arg in config.args):
+        return
+    recorder: Any = config.pluginmanager.get_plugin("lfplugin")
+    for results in ran:
+        if results.complete and not results.failure:
+            for nodeid in picks.failed.get(results.product, frozenset()) - _scopes(results):
+                if not any(is_within(nodeid, key) for key in results.failures):
+                    key = tag(nodeid, results.product.id)
+                    recorder.pytest_collectreport(pytest.CollectReport(key, "passed", None, []))
 
 
 def _scopes(results: Results) -> set[str]:

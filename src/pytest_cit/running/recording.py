@@ -121,11 +121,17 @@ def _is_collected(config: pytest.Config, folder: Path) -> bool:
     given = [(here / arg).resolve() for arg in config.option.file_or_dir]
     if not given and config.rootpath in here.parents:
         given = [here.resolve()]
-    # Those in addopts are left out of every run, so they are no part of the suite.
-    ignores = any(str(arg).startswith("--ignore") for arg in config.invocation_params.args)
-    if ignores or config.getoption("lf", False):
+    if ignores_files(config) or config.getoption("lf", False):
         return False
     return not given or any(map(folder.resolve().is_relative_to, given))
+
+
+def ignores_files(config: pytest.Config) -> bool:
+    """Those in addopts are left out of every run, so they are no part of the suite."""
+    always = {word.rpartition("=")[2] for word in config.getini("addopts")}
+    return not always.issuperset(
+        [*(config.option.ignore or ()), *(config.option.ignore_glob or ())]
+    )
 
 
 def idle_globs(config: pytest.Config, census: Census) -> Iterator[str]:

@@ -28,6 +28,7 @@ from pytest_cit.running import settings as settings_module
 from pytest_cit.running.child import Child
 from pytest_cit.running.jobs import Job
 from pytest_cit.running.keeping import Keeper
+from pytest_cit.running.overriding import Arguments
 from pytest_cit.running.picking import Picks
 from pytest_cit.running.selecting import Selector, usage_errors
 from pytest_cit.running.settings import Settings
@@ -66,6 +67,7 @@ def choose(config: pytest.Config, args: list[str], sources: Sequence[Path]) -> R
         if starter is not None:
             config.pluginmanager.register(workers.Worker(job), "cit-worker")
             return Role.WORKER
+        _watch_arguments(config, job.product, args)
         measuring.redirect_pytest_cov(config, job.folder, patch)
         config.pluginmanager.register(Child(config, job, job.folder, selector.survey), "cit-child")
         return Role.CHILD
@@ -77,7 +79,9 @@ def _take_on(
     applying.check_hidden(job.product)
     applying.apply(job.product, config.rootpath, patch)
     if args is not None and (extra := applying.arguments(job.product)):
-        args[:0] = extra
+        # As in a job: after addopts, and before the command line.
+        start = max(0, len(args) - len(config.invocation_params.args))
+        args[start:start] = extra
         # Other plugins read their options from here while conftests load.
         early = config.known_args_namespace
         vars(early).update(vars(config._parser.parse_known_args(args)), confcutdir=early.confcutdir)
@@ -92,6 +96,11 @@ def _take_on(
 
         config.pluginmanager.register(Composer(config, job.product), "cit-composer")
     return selector
+
+
+def _watch_arguments(config: pytest.Config, product: Product, args: Sequence[str]) -> None:
+    if applying.has_arguments(product.model):
+        config.pluginmanager.register(Arguments(product, args), "cit-arguments")
 
 
 def _as_the_users_process(
@@ -158,6 +167,7 @@ def _as_single(
     building.build_or_raise(product, config.rootpath)
     _unload(product, loaded)
     selector = _take_on(config, job, patch, args)
+    _watch_arguments(config, product, args)
     config.pluginmanager.register(Single(selector, settings, heading), "cit-single")
     return Role.SINGLE
 
