@@ -107,7 +107,7 @@ def test_a_goal_is_the_whole_way_to_its_transition(switches):
     machine.transition("S", "enter", "T", when="A").vary("B", update={"armed": True})
     machine.transition("T", "fire", "U", when="C", guard="armed")
     goals = Analysis(machine.graph(switches), "transitions").goals
-    assert list(map(str, goals)) == ["A", "A and B and C"]
+    assert list(map(str, goals)) == ["A", "A and B", "A and B and C"]
 
 
 def test_a_large_machine_is_covered_by_short_paths():
@@ -213,3 +213,34 @@ def test_processes_share_the_checks_of_a_machine_only_while_it_is_the_same(tmp_p
         question = machine.graph(model), "transitions", TRUE
         assert goals_and_findings(*question, tmp_path) == goals_and_findings(*question)
         assert len(list(tmp_path.iterdir())) == files
+
+
+def test_an_update_past_the_values_does_not_drop_its_transition():
+    machine = Machine("S", variables={"n": [0]})
+    machine.transition("S", "stay", guard="n == 0")
+    machine.transition("S", "more", update={"n": "n + 1"})
+    with pytest.raises(CitError, match="not among its values, on the path more"):
+        machine.paths()
+
+
+def test_a_variation_is_a_goal_together_with_the_way_to_it(switches):
+    machine = Machine("S", final="U")
+    machine.transition("S", "go", "T", when="A")
+    machine.transition("T", "end", "U").vary("B and not C", effects="x").vary("not A", effects="y")
+    goals = Analysis(machine.graph(switches), "transitions").goals
+    assert list(map(str, goals)) == ["A", "A and B and not C"]
+
+
+@pytest.mark.parametrize("guard", ["n", "flag or not owner"])
+def test_only_a_boolean_stands_alone_in_a_guard(guard):
+    variables = {"n": range(2), "owner": [None, "me"], "flag": [False, True]}
+    machine = Machine("S", variables=variables)
+    machine.transition("S", "go", guard="n >= 0 and owner in [null, me] and not flag")
+    with pytest.raises(CitError, match="is no boolean; compare it"):
+        machine.transition("S", "go", guard=guard)
+
+
+def test_a_set_of_states_gives_the_same_machine_in_every_process():
+    machine = Machine("a")
+    machine.transition(set("abcdefghij"), "go")
+    assert "".join(transition.source for transition in machine.transitions) == "abcdefghij"

@@ -87,3 +87,11 @@ def test_an_asynchronous_event_is_not_taken_for_done(paths):
 
     with pytest.raises(CitError, match="asynchronous"):
         paths["open"].run(door(open=later))
+
+
+def test_a_missing_method_is_no_refusal():
+    machine = Machine("S", variables={"ready": [False, True]})
+    machine.transition("S", "go", guard="ready")
+    (path,) = machine.paths(cover="decisions")
+    with pytest.raises(AssertionError, match="no method for the event 'go'"):
+        path.run(object(), ignore=["state", "ready"], refusal=Exception)

@@ -188,3 +188,44 @@ def test_the_features_that_chose_a_path_are_not_blamed_for_its_failure(project):
         ({"A": True, "B": True}, True)
     ]
     assert "test_it.py::test_m[go]" in causes[0]["tests"]
+
+
+def test_goals_are_met_within_the_binding_of_each_parameter(project):
+    project.model("features: [A, B, C, D]")
+    project.tests(
+        LAX
+        + """
+    m = pytest_cit.Machine("S")
+    m.transition("S", "always", effects="x")
+    m.transition("S", "rare", when="A and not B and not C and D")
+    sides = [pytest.param(c, marks=pytest.mark.requires_feature(c)) for c in ("C", "not C")]
+
+    @pytest.mark.parametrize("side", sides)
+    @pytest.mark.cit_paths(m)
+    def test_m(path, side):
+        walk(path)
+    """
+    )
+    assert project.cit(t=1).ret == pytest.ExitCode.OK
+    assert set(project.lines("walked")) == {"always", "rare"}
+
+
+def test_a_second_marker_is_not_passed_over(project):
+    marker = "@pytest.mark.cit_paths(m)\n"
+    machine = "m = pytest_cit.Machine('S')\nm.transition('S', 'x')\n"
+    project.tests(f"{machine}{marker * 2}def test_m(path): list(path)")
+    project.run().stderr.fnmatch_lines(["*test_m: a test walks one machine*"])
+
+
+def test_without_a_model_findings_are_listed_under_xdist(project):
+    project.tests("""
+        m = pytest_cit.Machine("S")
+        m.transition("S", "one", effects="x")
+        m.transition("T", "lost")
+
+        @pytest.mark.cit_paths(m)
+        def test_m(path): list(path)
+    """)
+    result = project.run("-p", "xdist", "-n1")
+    assert result.ret == pytest.ExitCode.OK
+    result.stdout.fnmatch_lines(["*no product can take T --lost--> T*"])

@@ -63,7 +63,7 @@ class Analysis:
     def __init__(self, graph: Graph, cover: Cover, within: Condition = TRUE) -> None:
         self.graph = graph
         self.within = within
-        #: Some product must meet each, for every transition and decision to be tested.
+        #: Some product must meet each, for every transition, variation and decision to be tested.
         self.goals: dict[Condition, None] = {}
         self.findings: list[Finding] = []
         #: The transitions that some product can take.
@@ -85,7 +85,7 @@ class Analysis:
                 self._check_rule(rule, cover)
         self._check_dead_ends()
         self._check_conflicts()
-        self.goals.pop(TRUE, None)
+        self.goals = {goal: None for goal in self.goals if goal not in (TRUE, FALSE)}
 
     def _is_ruled_out(self, condition: Condition) -> bool:
         possible = self.graph.model.space.possible
@@ -141,6 +141,8 @@ class Analysis:
         else:
             self.reachable.append(rule)
             self.goals[goal] = None
+            for variation in dict.fromkeys(deed.when for deed in rule.deeds if deed.when != TRUE):
+                self.goals[self._reach.condition(allowed, all_of((rule.when, variation)))] = None
         if rule.allows and cover == "decisions":
             barred = self._reach.condition(set(nodes).difference(allowed), rule.when)
             if barred != FALSE:

@@ -146,7 +146,8 @@ class Graph:
         facts = (
             question,
             (machine.states, sorted(machine.final), self.nodes, list(map(str, self.conditions))),
-            [(str(r), str(r.when), r.label, r.transition.place, bool(r.deeds)) for r in self.rules],
+            [(str(r), str(r.when), r.label, r.transition.place) for r in self.rules],
+            [[str(deed.when) for deed in rule.deeds] for rule in self.rules],
             [[(e.rule.number, e.target, e.condition) for e in edges] for edges in self.edges],
             [(rule.number, str(when), nodes) for (rule, when, _), nodes in self.overflows.items()],
         )

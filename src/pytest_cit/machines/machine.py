@@ -59,6 +59,8 @@ def _text(value: object, wanted: str, place: Place | None) -> str:
 
 
 def _several(given: Any) -> list[Any]:
+    if isinstance(given, set | frozenset):  # whose order differs from process to process
+        return sorted(given, key=str)
     lone = isinstance(given, str | enum.Enum) or not isinstance(given, Iterable)
     return [given] if lone else list(given)
 
@@ -180,9 +182,11 @@ class Machine:
     @_without_traceback
     def paths(self, product: Product = NO_FEATURES, cover: Cover = "transitions") -> list[Path]:
         """Paths that between them take every transition, or decision, that the product can."""
-        from pytest_cit.machines.paths import covering
+        from pytest_cit.machines.paths import covering, refuse_overflows
 
-        return covering(self.graph(product.model), product, cover)
+        graph = self.graph(product.model)
+        refuse_overflows(graph, product)
+        return covering(graph, product, cover)
 
 
 class Declared:

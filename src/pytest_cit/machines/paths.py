@@ -133,6 +133,15 @@ class _Builder:
         return Step(number, rule, self.variables.named(values), effects, varied), values
 
 
+def refuse_overflows(graph: Graph, product: Product) -> None:
+    """The graph has no edge where an update fails, so the paths would leave it out."""
+    tree = graph.tree(graph.truth(product)) if graph.overflows else {}
+    for (rule, local, problem), nodes in graph.overflows.items():
+        for node in filter(nodes.__contains__, tree) if product.holds(local) else ():
+            way = [edge.rule for edge in way_back(tree, node)]
+            raise overflow_error(rule, problem, [*reversed(way), rule])
+
+
 def overflow_error(rule: Rule, problem: str, route: Sequence[Rule], where: str = "") -> CitError:
     path = path_id(step.label for step in route)
     message = f"{problem}, on the path {path}{where}; add a guard to {rule}, or the value"

@@ -13,7 +13,8 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from pytest_cit.errors import CitError, Place, did_you_mean
-from pytest_cit.model import TRUE, Condition, Feature, Model, Product, Value, label, names
+from pytest_cit.model import TRUE, Condition, Feature, Model, On, Product, Value, label, names
+from pytest_cit.model.conditions import atoms
 
 MAX_VALUES = 1_000
 
@@ -88,6 +89,12 @@ class Variables:
             if message != error.message and "did you mean" not in message:
                 message += "; declare it under 'variables', or test a feature with 'when'"
             raise CitError(message, place) from None
+        for atom in atoms(condition):
+            # Alone, an option means "has a value", which a variable always has.
+            if isinstance(atom, On) and self._model.features[atom.name].is_option:
+                first = label(self.domains[self.names.index(atom.name)][0])
+                fix = f"compare it, as in '{atom.name} != {first}'"
+                raise CitError(f"{atom.name} is no boolean; {fix}", place)
         return Guard(condition, " ".join(text.split()))
 
     def reads(self, guard: Guard) -> list[int]:

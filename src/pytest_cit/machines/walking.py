@@ -124,12 +124,17 @@ class Path:
         for step in self:
             heard = len(_attribute(subject, "effects")) if hears else 0
             what = f"after {step.event} in {step.source}"
+            method = getattr(subject, step.event, None)
+            if not callable(method):
+                kind = type(subject).__name__
+                raise AssertionError(f"{kind} has no method for the event {step.event!r}")
             expected = refusal if step.refused else ()
             try:
-                _method(subject, step.event)()
+                result = method()
             except expected:
                 pass
             else:
+                _refuse_awaitable(result, step.event)
                 if expected:
                     raise AssertionError(f"{what}: the event was not refused with an exception")
             _check(subject, what, {"state": step.target, **step.values}, ignored)
@@ -173,18 +178,10 @@ def _attribute(subject: Any, name: str) -> Any:
     raise AssertionError(f"{type(subject).__name__} has no attribute {name!r} to check; {fix}")
 
 
-def _method(subject: Any, event: str) -> Any:
-    method = getattr(subject, event, None)
-    if not callable(method):
-        raise AssertionError(f"{type(subject).__name__} has no method for the event {event!r}")
-
-    def call() -> None:
-        result = method()
-        if hasattr(result, "__await__"):
-            getattr(result, "close", lambda: None)()
-            raise CitError(f"{event}() is asynchronous; await it in a 'for step in path' loop")
-
-    return call
+def _refuse_awaitable(result: object, event: str) -> None:
+    if hasattr(result, "__await__"):
+        getattr(result, "close", lambda: None)()
+        raise CitError(f"{event}() is asynchronous; await it in a 'for step in path' loop")
 
 
 def _check(subject: Any, what: str, expected: Mapping[str, Value], ignored: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,8 +26,10 @@ __tracebackhide__ = True
 
 MARKER, ARGUMENT = "cit_paths", "path"
 _PLUGIN = "cit-paths"
-#: The parameter of the one case of a test that has no path in this product.
-_NO_PATH = object()
+
+
+class _NoPath:
+    """The parameter of the one case of a test that has no path in this product."""
 
 
 def generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -38,8 +41,9 @@ def generate_tests(metafunc: pytest.Metafunc) -> None:
     paths.parametrize(metafunc)
 
 
-def _parameter(item: pytest.Item) -> object:
-    return item.callspec.params.get(ARGUMENT) if hasattr(item, "callspec") else None
+def _parameter(item: pytest.Item) -> Path | _NoPath | None:
+    given = item.callspec.params.get(ARGUMENT) if hasattr(item, "callspec") else None
+    return given if isinstance(given, Path | _NoPath) else None
 
 
 class Paths:
@@ -48,10 +52,10 @@ class Paths:
         self.selector: selecting.Selector | None = config.pluginmanager.get_plugin("cit-selector")
         self.job = self.selector.job if self.selector else Job(NO_FEATURES)
         self.survey = self.selector.survey if self.selector else Survey()
-        #: The machine and criterion of each test function, by its id.
-        self._tests: dict[str, tuple[Graph, Cover]] = {}
-        #: One case of each such function, whether or not it stays selected.
-        self._samples: dict[str, pytest.Item] = {}
+        #: For each parameter: the id of its test function, the machine and the criterion.
+        self._sources: dict[object, tuple[str, Graph, Cover]] = {}
+        #: Every case, whether or not it stays selected.
+        self._items: list[pytest.Item] = []
         self._mistakes: list[CitError] = []
 
     @contextmanager
@@ -65,21 +69,23 @@ class Paths:
         return self.selector.bindings.of_item(item) if self.selector else TRUE
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
-        cases = [_nothing("its machine has a mistake")]
-        with self._noting_mistakes(metafunc.definition.nodeid):
-            cases = self._cases(metafunc.definition, *_arguments(metafunc))
+        test, cases = metafunc.definition, [_nothing("its machine has a mistake")]
+        with self._noting_mistakes(test.nodeid):
+            machine, cover = _arguments(metafunc)
+            graph = machine.graph(self.job.product.model)
+            cases = self._cases(test, graph, cover)
+            self._sources |= {case.values[0]: (test.nodeid, graph, cover) for case in cases}
         if ARGUMENT in metafunc.fixturenames:
             metafunc.parametrize(ARGUMENT, cases)
 
-    def _cases(self, test: pytest.Item, machine: Machine, cover: Cover) -> list[Any]:
+    def _cases(self, test: pytest.Item, graph: Graph, cover: Cover) -> list[Any]:
         product, binding = self.job.product, self._binding(test)
-        graph = machine.graph(product.model)
-        self._tests[test.nodeid] = graph, cover
         if not product.holds(binding):
             return [_nothing(f"requires {binding}, which does not hold in product {product.id}")]
         paths = covering(graph, product, cover)
         if not paths:
-            return [_nothing(f"product {product.id} has no transition from {machine.initial}")]
+            start = graph.machine.initial
+            return [_nothing(f"product {product.id} has no transition from {start}")]
         own = {path.id for path in paths}
         named = (by_id(graph, product, id) for id in self._named(test) if id not in own)
         return [pytest.param(path, id=path.id) for path in (*paths, *filter(None, named))]
@@ -103,39 +109,35 @@ class Paths:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         # Registered after the selector, so this is around it, and it never sees what is removed.
-        for item in items:
-            path = _parameter(item)
-            if isinstance(path, Path) or path is _NO_PATH:
-                assert isinstance(item, pytest.Function) and item.parent
-                self._samples.setdefault(f"{item.parent.nodeid}::{item.originalname}", item)
-            if isinstance(path, Path) and path.binding != TRUE:
+        self._items = [item for item in items if _parameter(item) in self._sources]
+        for item in self._items:
+            if isinstance(path := _parameter(item), Path) and path.binding != TRUE:
                 item.stash[selecting.GIVEN] = path.binding
         if self.job.folder is not None:  # in an array, what does not apply is not counted
-            items[:] = [item for item in items if _parameter(item) is not _NO_PATH]
+            items[:] = [item for item in items if not isinstance(_parameter(item), _NoPath)]
         return (yield)
 
     @pytest.hookimpl(specname="pytest_collection_modifyitems", trylast=True)
     def pytest_collection_modifyitems_last(self, items: list[pytest.Item]) -> None:
         # Inside the selector, and after the plugins that may add a binding.
         asked: dict[tuple[Graph, Cover, Condition], str] = {}
-        for nodeid, item in self._samples.items() if not self._mistakes else ():
+        misplaced = set()
+        for item in self._items if not self._mistakes else ():
+            nodeid, graph, cover = self._sources[_parameter(item)]
             with self._noting_mistakes(nodeid):
-                if nodeid in self._tests:
-                    asked[*self._tests[nodeid], self._binding(item)] = nodeid
+                binding = self._binding(item)
+                asked[graph, cover, binding] = nodeid
+                if not self.job.product.holds(binding):
+                    misplaced.add(item)
         for question, nodeid in asked.items() if self.job.purpose is not Purpose.PROBE else ():
             with self._noting_mistakes(nodeid):
                 self._analyse(nodeid, *question)
-        if self.job.folder is not None and not self._mistakes:
+        if self.job.folder is not None:
             # These are not the paths of a product where the test applies, so none waits for one.
-            with self._noting_mistakes(MARKER):
-                items[:] = [item for item in items if not self._is_misplaced(item)]
+            items[:] = [item for item in items if item not in misplaced]
         if self._mistakes:
             items.clear()
             selecting.refuse(self.config, str(self._mistakes[0]))
-
-    def _is_misplaced(self, item: pytest.Item) -> bool:
-        is_path = isinstance(_parameter(item), Path)
-        return is_path and not self.job.product.holds(self._binding(item))
 
     def _analyse(self, nodeid: str, graph: Graph, cover: Cover, binding: Condition) -> None:
         """Hand over the goals and findings. They are the same whichever product collects them."""
@@ -174,6 +176,16 @@ class Paths:
             pytest.fail(f"the test finished only {steps}; {how}", pytrace=False)
         return None
 
+    def pytest_collection_finish(self) -> None:
+        """With no model, only a warning gets from an xdist worker to the terminal."""
+        if self.selector is None and hasattr(self.config, "workerinput"):
+            for title, lines in self.survey.sections.items():
+                message = pytest.PytestWarning("\n".join([title, *lines]))
+                warning = warnings.WarningMessage(message, type(message), MARKER, 0)
+                fields = {"when": "collect", "nodeid": "", "location": None}
+                hook = self.config.hook.pytest_warning_recorded
+                hook.call_historic(kwargs={"warning_message": warning, **fields})
+
     def pytest_terminal_summary(self, config: pytest.Config) -> None:
         """With no model, nobody else shows the findings."""
         if self.selector is None:
@@ -182,13 +194,14 @@ class Paths:
 
 
 def _nothing(reason: str) -> Any:
-    return pytest.param(_NO_PATH, id="no-path", marks=pytest.mark.skip(reason=reason))
+    return pytest.param(_NoPath(), id="no-path", marks=pytest.mark.skip(reason=reason))
 
 
 def _arguments(metafunc: pytest.Metafunc) -> tuple[Machine, Cover]:
     """The machine and the criterion of the nearest marker."""
-    mark = metafunc.definition.get_closest_marker(MARKER)
-    assert mark is not None
+    (owner, mark), *others = metafunc.definition.iter_markers_with_node(MARKER)
+    if others and others[0][0] is owner:
+        raise CitError(f"a test walks one machine, and this has two {MARKER} markers")
     given = dict(zip(("machine", "cover"), mark.args, strict=False))
     known = len(mark.args) <= 2 and mark.kwargs.keys() <= {"machine", "cover"} - given.keys()
     given |= mark.kwargs
