@@ -20,7 +20,7 @@ from pytest_cit.sampling.layers import Layer
 from pytest_cit.sampling.problem import Problem
 from pytest_cit.sampling.shrinking import Shrinker
 
-MIN_WORK, MAX_WORK = 130_000, 16_000_000
+MIN_WORK, WIDE_WORK, MAX_WORK = 130_000, 2_000_000, 16_000_000
 #: With a wider gap between size and bound, the solver seldom closes it.
 NEAR = 3
 #: Where the largest groups have fewer combinations, search does as well as a design.
@@ -90,12 +90,12 @@ class Search:
     def _allowance(self) -> int:
         """The work for an effort of 1. It grows as (interactions * rows**2) ** (3/8).
 
-        That is too little for many features in few rows, so each interaction has a share too.
+        For many features in few rows that is too little, so up to ``WIDE_WORK`` it is linear.
         """
         interactions = sum(layer.count() for layer in self._problem.layers)
         size = interactions * len(self.rows) ** 2
         work = 100 * (2 + self._main_layer.size) * isqrt(isqrt(isqrt(size**3)))
-        return min(max(work, 5 * interactions // 4, MIN_WORK), MAX_WORK)
+        return min(max(work, min(2 * interactions, WIDE_WORK), MIN_WORK), MAX_WORK)
 
     @cached_property
     def _main_layer(self) -> Layer:
