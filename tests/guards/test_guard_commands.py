@@ -49,6 +49,7 @@ def test_lists_blocks_misses_dead_code_and_unread_features(source, command):
     assert "5 decisions on features in 1 file (14 lines)\n8 of 9 decision goals covered" in text
     assert "app.py:5: if B  [tangling 5]\n  true:  A and B\n  false: A and not B\n" in text
     assert "No product enables:\n  app.py:5: `B` is true; try --cit-product='A and B'\n" in text
+    assert "  true:  no product (needs A and DB == memory)\n" in text
     assert "Dead under the model:\n  app.py:7: " in text
     assert "Never read in the source:\n  C\n  workers\n  FAST\n" in text
     document = command(*words, "--format", "json")
@@ -69,6 +70,13 @@ def test_coverage_data_tells_unreached_from_not_enabled(source, command):
     assert states[4, True] == (False, False)
     assert states[10, True] == (True, False)
     assert states[12, False] == (True, True)
+
+
+def test_the_end_of_a_generator_in_a_test_is_not_its_false_outcome(source, command):
+    source.write("app.py", "import os\nif all(x for x in 'a') and not os.getenv('APP_A'):\n pass")
+    subprocess.run([sys.executable, "-m", "coverage", "run", "--branch", "app.py"], check=True)
+    found = command("guards", "cit.yaml", ".", "--coverage", ".coverage", "--format", "json")
+    assert [branch["reached"] for branch in found["branches"]] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -125,10 +133,13 @@ def newcomer(source):
             raise RuntimeError
         if CACHE and os.getenv("APP_DEBUG") and not os.getenv("CI"):
             print("debugging")
+        print("1" if os.getenv("APP_DEBUG") else "")
         if log := os.getenv("APP_LOG"):
             open(log)
+        if ascii(os.getenv("APP_VERSION")) in ("1.0", "2.0"):
+            pass
         try:
-            import not_installed, openpyxl, ssl
+            import not_installed, openpyxl, pip, ssl
         except ImportError:
             pass
         """,
@@ -160,7 +171,7 @@ def test_drafts_from_variables_imports_extras_and_markers(newcomer, command):
         "NOT_INSTALLED": {"modules": ["not_installed"]},
         "UNDO": {},
     }
-    assert list(draft["left_out"]) == ["APP_LOG", "CI"]
+    assert list(draft["left_out"]) == ["APP_LOG", "APP_VERSION", "CI"]
     model = formats.load(newcomer.folder / "cit.yaml")
     rules = [rule.text for rule in model.constraints]
     assert rules == ["not GIT or DB != memory", "not NOT_INSTALLED"]

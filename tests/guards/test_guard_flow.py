@@ -23,7 +23,7 @@ import pytest
         ("if A:\n def inner():\n  if B:\n   here()", "A and B"),
         ("on = B\ndef inner():\n if on:\n  here()", "B"),
         ("def inner(A):\n if A:\n  here()", None),
-        ("[A for A in x]\nif A:\n here()", None),
+        ("[A for A in x]\nif A:\n here()", "A"),
         ("match os.environ['APP_DB']:\n case 'sqlite' | 'memory': pass\n case _:\n  here()",
          "DB == postgres"),
         ("match A, B:\n case True, _: pass\n case _, True if x:\n  here()", "not A and B"),
@@ -43,6 +43,25 @@ def test_finds_decisions_inside_expressions(source):
 def test_a_goal_does_not_count_on_an_unknown_test(source):
     goals = source.scan("if unknown() or (A and B): pass").goals()
     assert [str(goal.condition) for goal in goals] == ["A and B", "not A or not B"]
+
+
+@pytest.mark.parametrize(
+    ("text", "criterion"),
+    [
+        ("if unknown() or A:\n if B: pass", "decision"),
+        ("if unknown() and (other() or (A and B)): pass", "decision"),
+        ("def f():\n if unknown() and not A: return\n if B: pass", "decision"),
+        ("assert A\nif B: pass", "decision"),
+        ("if (unknown() or A) and B: pass", "condition"),
+    ],
+)
+def test_nor_on_an_unknown_test_on_the_way(source, text, criterion):
+    assert "A and B" in [str(goal.condition) for goal in source.scan(text, criterion).goals()]
+
+
+def test_a_case_is_named_with_its_guard(source):
+    [decision] = source.scan("match x:\n case _ if A: pass").scan.decisions
+    assert decision.text == "_ if A"
 
 
 def test_many_joins_keep_conditions_short(source):
@@ -101,6 +120,12 @@ def test_proves_a_branch_dead_and_lists_only_the_outermost(source, text):
 )
 def test_calls_nothing_dead_that_other_code_may_reach(source, text):
     assert source.scan(text).dead == []
+
+
+def test_says_when_a_decision_only_seems_out_of_reach(source):
+    text = f"os.environ['APP_DB'] = x\ndef f():\n if not A or not {MEMORY}: return\n if B: pass"
+    [note] = source.scan(text).notes
+    assert str(note) == "app.py:5: no product seems to get to `B`, but that is not proven"
 
 
 def test_says_when_a_branch_only_seems_dead(source):

@@ -27,6 +27,10 @@ TESTS = [
     *("DB == 'memory'", "DB in ('sqlite', 'memory')", "int(os.environ['APP_WORKERS']) > 2"),
     "fastlib is None",
 ]
+REBINDINGS = [
+    *("x, y = y, {}", "x, y = (y, x) if {} else (x, y)", "coin() and (x := {})"),
+    *("[(y := not x) for _ in 'ab' if {}]", "[x for x in 'ab' if {}]", "x |= bool({})"),
+]
 
 
 class Writer:
@@ -58,10 +62,12 @@ class Writer:
             self.block(depth + deeper + 1, loop)
 
         kinds = ["if", "if", "if", "assign", "match", "import"]
-        kinds += ["for", "while", "try", "with"] * self.vague
+        kinds += ["for", "while", "try", "with", "rebind"] * self.vague
         kind = self.random.choice(kinds) if depth < 4 else "assign"
         if kind == "assign":
             self.lines.append("    " * depth + f"{self.random.choice('xy')} = {self.test()}")
+        elif kind == "rebind":
+            self.lines.append("    " * depth + self.random.choice(REBINDINGS).format(self.test()))
         elif kind == "if":
             clause(f"if {self.test()}:")
             for header in [f"elif {self.test()}:", "else:"][self.random.randrange(3) :]:

@@ -25,6 +25,8 @@ from pytest_cit.errors import CitError
         ("A or unknown()", "true"),
         ("settings.A and self.settings.db == 'postgres'", "A and DB == postgres"),
         ("flags.enabled('B', user) and not flags.enabled('c')", "B and not C"),
+        ("flags.enabled('B', default=False)", "B"),
+        ("getattr(settings, 'B', False)", "B"),
         ("other.A or flags.enabled('Z')", None),
         ("os.getenv('HOME')", None),
     ],
@@ -149,6 +151,18 @@ def test_names_what_it_could_not_follow_and_goes_on(source):
     assert notes[3].startswith("broken.py:2: the file does not parse")
     assert len(findings.branches) == 2
     assert findings.scan.unread == ["C", "workers", "FAST"]
+
+
+def test_names_a_linked_package_that_it_leaves_out(source):
+    (source.folder / "plugin").symlink_to(source.write(".store/__init__.py", "").parent)
+    [note] = source.scan("").notes
+    assert str(note).startswith("plugin: the package is a link")
+
+
+def test_a_test_that_only_shares_a_common_name_or_uses_a_module_is_not_named(source):
+    classes = "".join(f"class C{n}:\n def get(self): return {n or 'A'}\n" for n in range(5))
+    optional = "try: import fastlib\nexcept ImportError: fastlib = None\n"
+    assert not source.scan(f"{classes}{optional}if x.get() or fastlib.check(x): pass").notes
 
 
 def test_refuses_a_pattern_that_is_no_expression(source):

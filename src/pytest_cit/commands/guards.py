@@ -107,7 +107,8 @@ def _print_text(
         for branch in branches:
             condition = "any product" if branch.condition == TRUE else str(branch.condition)
             if not branch.possible:
-                condition = "no product" + ", it seems" * (not findings.scan.proves(decision))
+                doubt = ", it seems" * (not findings.scan.proves(decision))
+                condition = f"no product{doubt}{wording.needs(branch)}"
             words = ("fails:", "works:") if decision.kind == "try" else ("false:", "true: ")
             print_wrapped(f"{words[branch.outcome]} {condition}", indent=2)
     for title, entries in wording.lists(findings, products, reached, limit):

@@ -9,8 +9,9 @@ from pytest_cit.guards import operations
 from pytest_cit.guards.expressions import Evaluator
 from pytest_cit.guards.following import TRANSPARENT
 from pytest_cit.guards.formulas import ALWAYS, opposite
-from pytest_cit.guards.frames import Class, Frame, Instance, Member, summed
-from pytest_cit.guards.reading import CATCHERS, ENVIRON, MISSING_MODULE
+from pytest_cit.guards.frames import Class, Frame, Instance, Member, Step, summed
+from pytest_cit.guards.loading import needed_modules
+from pytest_cit.guards.reading import ENVIRON, MISSING_MODULE
 from pytest_cit.guards.sources import Module, bound_name, last_name
 from pytest_cit.guards.values import (
     DOUBTED,
@@ -33,32 +34,33 @@ class Binder(Evaluator):
             case [ast.Tuple(names)], ast.Tuple(parts) if len(names) == len(parts) and not any(
                 isinstance(each, ast.Starred) for each in (*names, *parts)
             ):
-                for name, value in zip(names, [self.value(part) for part in parts], strict=True):
-                    self.store(name, value)
+                values = [self.value(part) for part in parts]
+                for name, part, value in zip(names, parts, values, strict=True):
+                    self.receive(name, part, value)
             case _:
                 value = self.value(node.value)
                 for target in targets:
-                    self.store(target, value)
+                    self.receive(target, node.value, value)
+
+    def receive(self, target: ast.expr, origin: ast.expr, value: Value) -> None:
+        self.program.leads.assigned(self.frame, target, origin, value)
+        self.store(target, value)
 
     def augment(self, node: ast.AugAssign) -> None:
         operand = self.value(node.value)
         before = self.value(node.target) if isinstance(node.target, ast.Name) else UNKNOWN
-        self.store(node.target, operations.arithmetic(node.op, before, operand))
+        self.receive(node.target, node.value, operations.arithmetic(node.op, before, operand))
 
     def delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             self.store(target, UNKNOWN)
 
     def store(self, target: ast.expr, value: Value) -> None:
-        if any(isinstance(item, tuple | frozenset) for item, _ in value.cases):
-            # It may be a list or a set, which any code that gets hold of it can change.
-            changed = last_name(target) in self.program.sources.mutated
-            value = UNKNOWN if changed else value.on(DOUBTED)
         match target:
             case ast.Name(name):
-                self.frame.bind(name, value)
+                self.frame.bind(name, self.program.held(name, value))
             case ast.Attribute(owner, name):
-                instance = self.value(owner).only
+                instance, value = self.owner(owner).only, self.program.held(name, value)
                 if isinstance(instance, Outside) and f"{instance.name}.{name}" == ENVIRON:
                     self.setting(UNKNOWN)
                 initializing = getattr(self.frame.scope, "name", "") == "__init__"
@@ -67,13 +69,18 @@ class Binder(Evaluator):
                 else:
                     self.hand_over([value])
             case ast.Subscript(owner, key):
-                container, index = self.value(owner), self.value(key)
+                container, index = self.owner(owner), self.value(key)
                 if container.only == Outside(ENVIRON):
                     self.setting(index)
+                elif container.only == Outside("sys.modules") and last_name(key) != "__name__":
+                    self.providing(index)
                 self.hand_over([value])
             case ast.Tuple(parts) | ast.List(parts):
-                for part in parts:
-                    self.store(part, UNKNOWN)
+                exact = not any(isinstance(part, ast.Starred) for part in parts)
+                for position, part in enumerate(parts):
+                    self.store(
+                        part, operations.element(value, position) if exact else lost([value])
+                    )
             case ast.Starred(part):
                 self.store(part, UNKNOWN)
 
@@ -103,25 +110,31 @@ class Binder(Evaluator):
                 frame.bind(alias.asname or alias.name, constant(item))
 
     def _import_all(self, module: Module | None) -> None:
-        frame = self.frame
-        offered = self.program.frame(module).names if module else {}
-        for name, value in frame.names.items():
-            if name in offered or not (module and self.program.frame(module).finished):
-                frame.names[name] = value.on(DOUBTED)
-        for name in offered:
-            if module and not name.startswith("_") and name not in frame.names:
-                frame.names[name] = constant(Member(module, name))
+        frame, top = self.frame, self.program.frame(module) if module else None
+        if not top or not top.finished or top.starred or top.module.dynamic:
+            frame.starred = True
+            frame.names = {name: value.on(DOUBTED) for name, value in frame.names.items()}
+        if top is None:
+            return
+        listed = top.names.get("__all__", UNKNOWN).only
+        public = [name for name in top.names if not name.startswith("_")]
+        for name in map(str, listed) if isinstance(listed, tuple) else public:
+            value = constant(Member(top.module, name))
+            frame.bind(name, value.on(DOUBTED) if name in frame.names else value)
 
     def _import(self, name: str, module: Module | None, node: ast.stmt) -> bool:
         """Go on where the import works. True if that is up to a feature."""
         frame = self.frame
         frame.exposed |= module is not None
+        if getattr(node, "is_lazy", 0) or (
+            "__lazy_modules__" in frame.names and not frame.catching
+        ):
+            return False  # it fails where the name is used
         if self.importing(name, node):
             return True
-        if module and not CATCHERS[MISSING_MODULE].isdisjoint(frame.catching):
-            # A module of the source fails where an import at its top does.
-            needs = summed(self.program.frame(module).route)
-            if needs.formula is not ALWAYS and self.program.frame(module).finished:
+        if module and self.catches_imports:
+            needs = self._needs(module)
+            if needs.formula is not ALWAYS:
                 basis = merged([needs.basis, DOUBTED])
                 needed = Truth(needs.formula, opposite(needs.formula), basis)
                 self.require(needed, MISSING_MODULE, node, basis)
@@ -129,9 +142,20 @@ class Binder(Evaluator):
         frame.hazards += name.partition(".")[0] not in sys.stdlib_module_names
         return False
 
+    def _needs(self, module: Module) -> Step:
+        """Where a module of the source can be imported."""
+        sources, top = self.program.sources, self.program.frame(module)
+        route = top.route if top.finished else ()
+        if self.inputs.with_modules:
+            names = needed_modules(sources, module) - needed_modules(sources, self.frame.module)
+            found = filter(None, map(self.inputs.module, sorted(names)))
+            route += tuple(Step(each.true, each.basis) for each in found)
+        return summed(route)
+
     def define_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         function = self.define(node)
         function.owner = self.frame.defines
+        self.program.leads.defined(self.frame, node)
         self.frame.bind(
             node.name, constant(function) if function.decorators <= TRANSPARENT else UNKNOWN
         )

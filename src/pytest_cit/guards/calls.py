@@ -20,13 +20,13 @@ from pytest_cit.guards.values import (
     DOUBTED,
     UNKNOWN,
     Outside,
-    Thing,
     Value,
     compute,
     constant,
     lost,
 )
 
+_ONLY_LOOK = frozenset({"getattr", "hasattr", "isinstance", "issubclass", "super"})
 _TYPES = {f"builtins.{kind.__name__}": kind for kind in (str, bool, int, float)}
 
 
@@ -44,22 +44,27 @@ class Caller(Decider):
     def call(self, node: ast.Call) -> Value:
         receiver = UNKNOWN
         if isinstance(node.func, ast.Attribute):
-            receiver = self.value(node.func.value)
+            receiver = self.owner(node.func.value)
             function = self.member(receiver, node.func.attr)
         else:
-            function = self.value(node.func)
+            function = self.owner(node.func)
         positional = [self.value(argument) for argument in node.args]
         keywords = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
+        arguments = [*positional, *keywords.values()]
+        places: list[int | str] = [*range(len(positional)), *keywords]
+        for place, value in zip(places, arguments, strict=True):
+            if value is not UNKNOWN:
+                self.program.leads.passed(node, place, value)
+                if last_name(node.func) not in _ONLY_LOOK:
+                    self.share(value)
         starred = "" in keywords or any(isinstance(each, ast.Starred) for each in node.args)
+        if starred and receiver.only == Outside(ENVIRON):
+            self.setting(UNKNOWN)
         result = None if starred else self._result(node, function, receiver, positional, keywords)
         if result is None or result is UNKNOWN:
-            given = [receiver, *positional, *keywords.values()]
+            given = [receiver, *arguments]
             if last_name(node.func) in ("setenv", "delenv") and positional:
                 self.setting(positional[0])
-            elif (starred or isinstance(function.only, Thing)) and constant(
-                Outside(ENVIRON)
-            ) in given:
-                self.setting(UNKNOWN)
             self.hand_over(given)
             return lost(given)
         return result
@@ -80,19 +85,21 @@ class Caller(Decider):
             if callee.is_enum:
                 return positional[0].on(DOUBTED) if len(positional) == 1 else None
             self.hand_over([*positional, *keywords.values()])
+            for name, value in keywords.items():
+                self.program.leads.assigned(self.frame, ast.Attribute(node, name), node, value)
             return constant(Instance(callee))
         if isinstance(callee, Outside):
             named = [keywords[name] for name in ("key", "name", "default") if name in keywords]
             read = self.outside_call(function, [*positional, *named], node)
             if read is not None or keywords:
                 return read
-            return self._builtin(callee.name, positional)
+            return self._builtin(callee.name, positional, node)
         method = last_name(node.func)
         if method in operations.TEXT_METHODS and receiver is not UNKNOWN and not keywords:
             return operations.call_method(method, receiver, positional)
         return None
 
-    def _builtin(self, name: str, arguments: Sequence[Value]) -> Value | None:
+    def _builtin(self, name: str, arguments: Sequence[Value], node: ast.Call) -> Value | None:
         match name, arguments:
             case "builtins.bool", [value]:
                 return self.as_bool(value, self.truth(value))
@@ -104,7 +111,11 @@ class Caller(Decider):
                 return compute(lambda item: isinstance(item, _TYPES[kind]), value)
             case "builtins.getattr", [owner, Value(cases=((str(attribute), _),)), *_]:
                 found = self.member(owner, attribute)
-                return found.on(DOUBTED) if found.basis.features else None
+                if found.basis.features:
+                    return found.on(DOUBTED)
+                return self.declared(
+                    ast.copy_location(ast.Attribute(node.args[0], attribute), node)
+                )
             case _, [_, *_] if name in operations.FUNCTIONS:
                 return compute(operations.FUNCTIONS[name], *arguments)
         return None

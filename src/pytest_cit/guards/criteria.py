@@ -12,9 +12,8 @@ from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 from pytest_cit.errors import CitError
-from pytest_cit.guards.decisions import Decision
-from pytest_cit.guards.formulas import Formula, both
-from pytest_cit.guards.values import Truth
+from pytest_cit.guards.decisions import Decision, Test
+from pytest_cit.guards.formulas import ALWAYS, Formula, both
 
 #: For each criterion, the kinds of obligation that it has.
 CRITERIA = {
@@ -36,7 +35,7 @@ class Obligation(NamedTuple):
     text: str
     #: A product that meets this counts for it.
     formula: Formula
-    #: A narrower formula, under which it happens whatever the unknown tests beside it do.
+    #: A narrower formula, which counts on the unknown tests beside it as little as it can.
     aim: Formula
 
 
@@ -46,9 +45,17 @@ def describe(decision: Decision, outcome: bool) -> str:
 
 
 def obligations(decision: Decision, kinds: Sequence[str]) -> Iterator[Obligation]:
-    def asking(kind: str, text: str, truth: Truth, outcome: bool, *where: Formula) -> Obligation:
-        formula = both(decision.guard, *where, truth.may_be(outcome))
-        return Obligation(decision, kind, text, formula, both(formula, truth.must_be(outcome)))
+    def asking(
+        kind: str,
+        text: str,
+        test: Test,
+        outcome: bool,
+        where: Formula = ALWAYS,
+        aim: Formula = ALWAYS,
+    ) -> Obligation:
+        formula = both(decision.guard, where, test.truth.may_be(outcome))
+        narrower = both(decision.guard, aim, formula, test.aim(outcome))
+        return Obligation(decision, kind, text, formula, narrower)
 
     test = decision.test
     # With one operand and no unknown test beside it, every criterion asks the same.
@@ -58,16 +65,18 @@ def obligations(decision: Decision, kinds: Sequence[str]) -> Iterator[Obligation
     )
     if simple or "outcome" in kinds:
         for outcome in (True, False):
-            yield asking("outcome", describe(decision, outcome), test.truth, outcome)
+            yield asking("outcome", describe(decision, outcome), test, outcome)
     for operand, outcome in product(() if simple else test.operands, (True, False)):
-        text = f"`{operand.text}` is {str(outcome).lower()}"
+        text, alone = f"`{operand.text}` is {str(outcome).lower()}", Test(operand.truth)
         if "value" in kinds:
-            yield asking("value", text, operand.truth, outcome)
+            yield asking("value", text, alone, outcome)
         if "evaluated" in kinds:
-            yield asking("evaluated", text, operand.truth, outcome, operand.evaluated)
+            yield asking(
+                "evaluated", text, alone, outcome, operand.evaluated, operand.aim_evaluated
+            )
         if "decisive" in kinds:
             text += " and decides the test"
-            yield asking("decisive", text, operand.truth, outcome, operand.decisive)
+            yield asking("decisive", text, alone, outcome, operand.decisive, operand.aim_decisive)
 
 
 def combinations(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from typing import Any
 
 from pytest_cit.guards.decisions import Decision, Operand, Test, chain
@@ -15,6 +16,7 @@ from pytest_cit.guards.frames import (
 )
 from pytest_cit.guards.reading import Reader
 from pytest_cit.guards.values import (
+    DOUBTED,
     EITHER_WAY,
     PLAIN,
     UNKNOWN,
@@ -56,7 +58,7 @@ class Decider(Reader):
             going_on, route, tests = isinstance(node.op, ast.And), self.frame.route, []
             for part in node.values:
                 tests.append(self.test(part))
-                self.frame.route = extended(self.frame.route, tests[-1].truth, going_on)
+                self.frame.route = extended(self.frame.route, tests[-1], going_on)
             self.frame.route = route
             plain = all(test is _UNKNOWN_TEST for test in tests)
             return _UNKNOWN_TEST if plain else chain(tests, going_on)
@@ -69,9 +71,14 @@ class Decider(Reader):
             features = ", ".join(sorted(known.basis.features))
             self.note(node, f"cannot tell how `{ast.unparse(node)}` depends on {features}")
             return _UNKNOWN_TEST
-        return _UNKNOWN_TEST if known == EITHER_WAY else Test(known)
+        if known != EITHER_WAY:
+            return Test(known)
+        self.program.leads.tested(self.frame, node)
+        return _UNKNOWN_TEST
 
-    def decide(self, kind: str, node: ast.AST, test: Test, blocks: dict[bool, range]) -> None:
+    def decide(
+        self, kind: str, node: ast.AST, test: Test, blocks: dict[bool, range], suffix: str = ""
+    ) -> None:
         """Record a decision, if it is one, as the parent of what follows."""
         frame = self.frame
         if test.operands and not frame.depth:
@@ -84,8 +91,9 @@ class Decider(Reader):
                 lines=lines,
                 statement=range(min(lines.start, span(statement).start), end),
                 kind=kind,
-                text=ast.unparse(node),
+                text=ast.unparse(node) + suffix,
                 guard=shortened(guard.formula),
+                approach=shortened(both(*(step.aim for step in frame.route))),
                 test=test,
                 basis=basis,
                 blocks=blocks,
@@ -107,9 +115,9 @@ class Decider(Reader):
             stops = narrowed(UNKNOWN if known is EITHER_WAY else value, not going_on)
             cases += [(item, both(way, formula)) for item, formula in stops]
             bases.append(known.basis)
-            tests.append(self.operand(known, part) if known.tells else Test(known))
+            tests.append(self.operand(known, part))
             way = both(way, known.may_be(going_on))
-            frame.route = extended(frame.route, known, going_on)
+            frame.route = extended(frame.route, tests[-1], going_on)
         last_route, frame.route = frame.route, route
         if any(test.operands for test in tests):
             leading = ast.copy_location(ast.BoolOp(node.op, node.values[:-1]), node)
@@ -126,7 +134,7 @@ class Decider(Reader):
         self.decide("expression", node.test, test, {})
         values, ways = [], []
         for outcome, part in ((True, node.body), (False, node.orelse)):
-            frame.route = extended(route, test.truth, outcome)
+            frame.route = extended(route, test, outcome)
             values.append(self.value(part))
             ways.append(Step(test.truth.may_be(outcome), test.truth.basis))
         frame.route, frame.parent = route, parent
@@ -134,24 +142,33 @@ class Decider(Reader):
 
     def comprehension(self, node: Any) -> Value:
         frame = self.frame
-        route, parent = frame.route, frame.parent
-        shadowed: dict[str, Value | None] = {}
+        route, parent, names = frame.route, frame.parent, frame.names
         for loop in node.generators:
-            self.hand_over([self.value(loop.iter)])
+            self.hand_over([items := self.value(loop.iter)])
+            if frame.names is names:
+                # It has a scope of its own, which does not see a class's, and it may run later.
+                frame.names = {} if frame.defines else dict(names)
+                for name in names.keys() & frame.bound_between(node.lineno, math.inf):
+                    if name in frame.names:
+                        frame.names[name] = names[name].on(DOUBTED)
             for target in ast.walk(loop.target):
-                if isinstance(target, ast.Name):
-                    shadowed.setdefault(target.id, frame.names.get(target.id))
-                    frame.names[target.id] = UNKNOWN
+                if isinstance(target, ast.Name) and isinstance(target.ctx, ast.Store):
+                    frame.names[target.id] = lost([items])
             for condition in loop.ifs:
                 test = self.test(condition)
                 self.decide("expression", condition, test, {})
-                frame.route = extended(frame.route, test.truth, True)
-        for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
+                frame.route = extended(frame.route, test, True)
+        parts = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
+        for part in filter(None, parts):
             self.value(part)
-        frame.route, frame.parent = route, parent
-        for name, value in shadowed.items():
-            if value is None:
-                del frame.names[name]
-            else:
-                frame.names[name] = value
+        frame.route, frame.parent, frame.names = route, parent, names
+        for each in ast.walk(node):
+            if isinstance(each, ast.NamedExpr):
+                frame.bind(each.target.id, UNKNOWN)
         return UNKNOWN
+
+    def perhaps_bind(self, name: str, value: Value) -> None:
+        """Bind a name where that does not always happen, so what it held may remain."""
+        before, either_way = self.frame.names.get(name), [Step(ALWAYS, PLAIN)] * 2
+        value = self.program.held(name, value)
+        self.frame.bind(name, value if before is None else choose([before, value], either_way))

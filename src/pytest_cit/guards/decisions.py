@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pytest_cit.errors import Place
-from pytest_cit.guards.formulas import ALWAYS, Formula, both, either
+from pytest_cit.guards.formulas import ALWAYS, NEVER, Formula, both, either
 from pytest_cit.guards.values import Basis, Truth, merged
 
 
@@ -29,15 +29,25 @@ class Operand(NamedTuple):
     evaluated: Formula = ALWAYS
     #: Where it alone decides the test.
     decisive: Formula = ALWAYS
+    #: The same two, where the plan aims for them.
+    aim_evaluated: Formula = ALWAYS
+    aim_decisive: Formula = ALWAYS
 
 
 class Test(NamedTuple):
     truth: Truth
     #: Only those that features have a say in.
     operands: tuple[Operand, ...] = ()
+    #: What it would be without its unknown operands.
+    known: Truth | None = None
 
     def negated(self) -> Test:
-        return Test(self.truth.negated(), self.operands)
+        return Test(self.truth.negated(), self.operands, self.known and self.known.negated())
+
+    def aim(self, outcome: bool) -> Formula:
+        """Where features do all that they can for an outcome."""
+        certain = self.truth.must_be(outcome)
+        return (self.known or self.truth).may_be(outcome) if certain is NEVER else certain
 
 
 def chain(tests: list[Test], going_on: bool) -> Test:
@@ -45,15 +55,20 @@ def chain(tests: list[Test], going_on: bool) -> Test:
     passes = [test.truth.may_be(going_on) for test in tests]
     stops = either(*(test.truth.may_be(not going_on) for test in tests))
     truth = Truth(both(*passes), stops, merged(test.truth.basis for test in tests))
+    aims = [test.aim(going_on) for test in tests]
+    known = Truth(both(*aims), either(*(t.aim(not going_on) for t in tests if t.operands)))
     operands = tuple(
         operand._replace(
             evaluated=both(*passes[:index], operand.evaluated),
             decisive=both(*passes[:index], operand.decisive, *passes[index + 1 :]),
+            aim_evaluated=both(*aims[:index], operand.aim_evaluated),
+            aim_decisive=both(*aims[:index], operand.aim_decisive, *aims[index + 1 :]),
         )
         for index, test in enumerate(tests)
         for operand in test.operands
     )
-    return Test(truth if going_on else truth.negated(), operands)
+    joined = Test(truth, operands, known if operands else None)
+    return joined if going_on else joined.negated()
 
 
 @dataclass(eq=False)
@@ -68,6 +83,8 @@ class Decision:
     text: str
     #: Where it may be evaluated.
     guard: Formula
+    #: Where features do all that they can to have it evaluated.
+    approach: Formula
     test: Test
     #: Of the guard and the test.
     basis: Basis

@@ -19,6 +19,7 @@ from pytest_cit.guards import django_settings, extras, suites, switches
 from pytest_cit.guards.decisions import Note
 from pytest_cit.guards.formulas import opposite
 from pytest_cit.guards.inputs import ModelInputs
+from pytest_cit.guards.loading import needed_modules
 from pytest_cit.guards.scanning import interpret
 from pytest_cit.guards.sources import Module, Sources
 from pytest_cit.memory import without_collections
@@ -193,7 +194,7 @@ def _meet_needs(result: Draft, sources: Sources, everything: Sequence[Module]) -
     for module in everything:
         always = set(django_settings.installed_apps(module))
         if module.location.name == "conftest":
-            needed = suites.needed_modules(sources, module)
+            needed = needed_modules(sources, module)
             if all(test.is_relative_to(module.location.parent) for test in tests):
                 always |= needed
             elif features := _providing(result, needed):
@@ -205,7 +206,7 @@ def _meet_needs(result: Draft, sources: Sources, everything: Sequence[Module]) -
 
 
 def _bind(result: Draft, sources: Sources, module: Module) -> None:
-    if features := _providing(result, suites.needed_modules(sources, module)):
+    if features := _providing(result, needed_modules(sources, module)):
         result.tests[module.path] += features
     named = {
         word.lower(): name

@@ -42,5 +42,6 @@ def _ran(branch: Branch, lines: set[int], arcs: list[tuple[int, int]]) -> bool |
     if arcs and decision.kind == "if" and not block and body and body.start not in test:
         # With no else, the test's false outcome is a jump past the body.
         inside = range(decision.statement.start, body.stop)
-        return any(start in decision.statement and end not in inside for start, end in arcs)
+        # An end of -n leaves the function that starts on line n, which may be a generator here.
+        return any(start in decision.statement and abs(end) not in inside for start, end in arcs)
     return None  # it shares its line with the test

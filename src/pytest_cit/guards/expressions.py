@@ -10,22 +10,19 @@ from pytest_cit.guards import operations
 from pytest_cit.guards.calls import Caller
 from pytest_cit.guards.decisions import Test, chain
 from pytest_cit.guards.following import define
-from pytest_cit.guards.formulas import ALWAYS
 from pytest_cit.guards.frames import (
     Function,
     Member,
-    Step,
-    choose,
 )
 from pytest_cit.guards.reading import ENVIRON, PRODUCT
 from pytest_cit.guards.sources import Module, last_name
 from pytest_cit.guards.values import (
-    PLAIN,
     UNKNOWN,
     Outside,
     Table,
     Trust,
     Value,
+    all_data,
     compute,
     constant,
     is_data,
@@ -37,18 +34,21 @@ _ENVIRON, _PRODUCT = Outside(ENVIRON), Outside(PRODUCT)
 
 
 class Evaluator(Caller):
-    def value(self, node: ast.expr) -> Value:
+    def owner(self, node: ast.expr) -> Value:
         handler = _HANDLERS.get(type(node))
         value = handler(self, node) if handler else self._opaque(node)
-        patterns = self.program.patterns
-        if patterns.kinds and (type(node) in patterns.kinds or type(node) is ast.Name):
+        kinds = self.program.patterns.kinds
+        if kinds and (type(node) in kinds or type(node) is ast.Name):
             # What the source itself shows is better, since it has the right type.
-            shown = value.basis.features and all(is_data(item) for item, _ in value.cases)
-            if not shown and (name := patterns.feature(node, self._meaning)):
-                changes = last_name(node) in self.program.sources.other_stores
-                trust = Trust.DOUBTED if changes else Trust.DECLARED
-                return self.feature(constant(name), node, trust)
+            shown = value.basis.features and all_data(value)
+            return value if shown else self.declared(node) or value
         return value
+
+    def declared(self, node: ast.expr) -> Value | None:
+        if not (name := self.program.patterns.feature(node, self._meaning)):
+            return None
+        changes = last_name(node) in self.program.sources.other_stores
+        return self.feature(constant(name), node, Trust.DOUBTED if changes else Trust.DECLARED)
 
     def _meaning(self, node: ast.expr) -> tuple[object, str]:
         held = self.program.lookup(self.frame, last_name(node))
@@ -65,6 +65,8 @@ class Evaluator(Caller):
             *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
         ]
         defaults = {parameter.arg: self.value(given) for parameter, given in pairs if given}
+        for name, value in defaults.items():
+            self.program.leads.defaulted(node, name, value)
         for decorator in getattr(node, "decorator_list", ()):
             self.value(decorator)
         return define(self.program, self.frame, node, defaults)
@@ -87,10 +89,15 @@ class Evaluator(Caller):
         return value
 
     def _attribute(self, node: ast.Attribute) -> Value:
-        return self.member(self.value(node.value), node.attr)
+        owner = self.owner(node.value)
+        if node.attr == "__dict__":
+            self.share(owner)
+        elif node.attr == "environb":
+            self.setting(UNKNOWN)
+        return self.member(owner, node.attr)
 
     def _subscript(self, node: ast.Subscript) -> Value:
-        owner, key = self.value(node.value), self.value(node.slice)
+        owner, key = self.owner(node.value), self.value(node.slice)
         if owner.only == _ENVIRON:
             return self.variable(key, node, None)
         if owner.only == _PRODUCT:
@@ -134,7 +141,7 @@ class Evaluator(Caller):
         return compute(lambda n: -n, value) if isinstance(node.op, ast.USub) else lost([value])
 
     def _compare(self, node: ast.Compare) -> Value:
-        operands = [self.value(part) for part in (node.left, *node.comparators)]
+        operands = [self.owner(part) for part in (node.left, *node.comparators)]
         results = list(map(self._relate, node.ops, operands, operands[1:], node.comparators))
         if len(results) == 1:
             return results[0]
@@ -152,11 +159,9 @@ class Evaluator(Caller):
         return operations.compare(op, left, right)
 
     def _walrus(self, node: ast.NamedExpr) -> Value:
-        value, name = self.value(node.value), node.target.id
-        # It may stand where it is not always evaluated, so what the name held may remain.
-        before = self.frame.names.get(name)
-        either_way = [Step(ALWAYS, PLAIN)] * 2
-        self.frame.bind(name, value if before is None else choose([before, value], either_way))
+        value = self.value(node.value)
+        self.program.leads.assigned(self.frame, node.target, node.value, value)
+        self.perhaps_bind(node.target.id, value)
         return value
 
     def _lambda(self, node: ast.Lambda) -> Value:

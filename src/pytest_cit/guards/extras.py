@@ -22,7 +22,7 @@ from pytest_cit.guards.sources import Sources
 #: Loaded before a product is in place, so they cannot be hidden.
 _OF_PYTEST = frozenset(
     {"pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "pytest_cit", "pysat"}
-    | {"coverage", "xdist", "execnet", "hypothesis", "typing_extensions", "setuptools"}
+    | {"coverage", "xdist", "execnet", "hypothesis", "typing_extensions", "setuptools", "pip"}
 )
 #: Whether these are there depends on the interpreter.
 _OF_PYTHON = sys.stdlib_module_names | {

@@ -94,10 +94,17 @@ class Findings:
             if scan.proves(decision):
                 self.dead.append(branch)
             else:
-                text = f"no product seems to get where {branch.text}, but that is not proven"
-                self.notes.append(Note(decision.place, text))
+                self._doubt(decision, f"where {branch.text}")
+        for decision in scan.decisions:
+            if not (self.possible(decision.guard) or decision.parent or scan.proves(decision)):
+                self._doubt(decision, f"to `{decision.text}`")
+        self.notes.sort(key=lambda note: (note.place.source, note.place.line or 0))
         #: The valid ones, by strength.
         self.demands = {k: list(self._demands(k)) for k in dict.fromkeys((1, t))}
+
+    def _doubt(self, decision: Decision, where: str) -> None:
+        text = f"no product seems to get {where}, but that is not proven"
+        self.notes.append(Note(decision.place, text))
 
     def _branch(self, decision: Decision, outcome: bool) -> Branch:
         formula = both(decision.guard, decision.test.truth.may_be(outcome))
@@ -135,7 +142,11 @@ class Findings:
 
     def _aim(self, demand: Demand) -> Formula:
         aims = [obligation.aim for obligation in demand.obligations]
-        return both(*aims) if self.possible(*aims) else demand.formula
+        approaches = [obligation.decision.approach for obligation in demand.obligations]
+        for formulas in ([*approaches, *aims], aims):
+            if self.possible(*formulas):
+                return both(*formulas)
+        return demand.formula
 
     def goals(self) -> list[Goal]:
         aims = dict.fromkeys(self._aim(each) for some in self.demands.values() for each in some)

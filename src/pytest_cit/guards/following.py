@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from pytest_cit.guards.frames import Frame, Function, Instance, Method, Names, choose, summed
 from pytest_cit.guards.program import Program
@@ -46,7 +45,10 @@ def body_frame(function: Function, given: Names) -> Frame:
     names = {parameter.arg: UNKNOWN for parameter in parameters(function.node)}
     if function.owner and function.node.args.args and "staticmethod" not in function.decorators:
         names[next(iter(names))] = constant(Instance(function.owner))
-    return replace(function.start, names=names | given, raised=[], returned=[], breaks=[])
+    start = function.start
+    return Frame(
+        start.module, start.scope, start.route, names | given, start.outer, parent=start.parent
+    )
 
 
 def follow_call(
@@ -98,7 +100,7 @@ def _can_follow(function: Function) -> bool:
 
 
 def _run(program: Program, function: Function, given: Names, depth: int) -> Value:
-    frame = body_frame(function, given)
+    frame = body_frame(function, {name: program.held(name, v) for name, v in given.items()})
     frame.route, frame.depth = (), depth + 1
     program.walk(frame)
     if not frame.returned:

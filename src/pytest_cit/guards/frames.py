@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from pytest_cit.errors import Place
-from pytest_cit.guards.decisions import Decision
+from pytest_cit.guards.decisions import Decision, Test
 from pytest_cit.guards.formulas import ALWAYS, NEVER, Formula, both, either, shortened, size
 from pytest_cit.guards.sources import Bindings, Module
 from pytest_cit.guards.values import (
@@ -18,7 +18,6 @@ from pytest_cit.guards.values import (
     Basis,
     Outside,
     Thing,
-    Truth,
     Vague,
     Value,
     gather,
@@ -30,6 +29,8 @@ from pytest_cit.guards.values import (
 class Step(NamedTuple):
     formula: Formula
     basis: Basis
+    #: Where features do all that they can to take it.
+    aim: Formula = ALWAYS
 
 
 #: All that must hold for control to get somewhere.
@@ -45,15 +46,17 @@ class State(NamedTuple):
     route: Route
     names: Names
 
-    def taking(self, truth: Truth, outcome: bool) -> State | None:
+    def taking(self, test: Test, outcome: bool) -> State | None:
         """A state of its own for one outcome of a test; None if a constant rules that out."""
-        if truth.may_be(outcome) is NEVER and not truth.basis.features:
+        if test.truth.may_be(outcome) is NEVER and not test.truth.basis.features:
             return None
-        return State(extended(self.route, truth, outcome), dict(self.names))
+        return State(extended(self.route, test, outcome), dict(self.names))
 
 
-def extended(route: Route, truth: Truth, outcome: bool) -> Route:
-    return (*route, Step(truth.may_be(outcome), truth.basis)) if truth.basis.features else route
+def extended(route: Route, test: Test, outcome: bool) -> Route:
+    if not test.truth.basis.features:
+        return route
+    return (*route, Step(test.truth.may_be(outcome), test.truth.basis, test.aim(outcome)))
 
 
 def join(candidates: Sequence[State | None]) -> State | None:
@@ -140,6 +143,10 @@ class Frame:
     #: Code that can see the module's names may have run. Those bound again since are unsteady.
     exposed: bool = False
     unsteady: set[str] = field(default_factory=set)
+    #: What the names held at each ``raise`` and exit.
+    abandoned: list[Names] = field(default_factory=list)
+    #: It has an ``import *`` whose names are not known.
+    starred: bool = False
 
     @property
     def state(self) -> State:
@@ -157,13 +164,13 @@ class Frame:
             self.unsteady.add(name)
         self.names[name] = value
 
+    def bound_between(self, first: int, last: float) -> set[str]:
+        return {name for name, at in self.bound.items() for line in at if first <= line <= last}
+
     def forgetting(self, first: int, last: int) -> Names:
         """The names, less what is known of those that these lines bind."""
-        names = dict(self.names)
-        for name, value in self.names.items():
-            if value is not UNKNOWN and any(first <= n <= last for n in self.bound.get(name, ())):
-                names[name] = lost([value])
-        return names
+        changed = self.bound_between(first, last) & self.names.keys()
+        return self.names | {name: lost([self.names[name]]) for name in changed}
 
 
 @dataclass(eq=False)

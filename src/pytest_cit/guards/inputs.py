@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from pytest_cit.guards.formulas import Atom, Formula, atom, both, either, opposite
 from pytest_cit.guards.values import Basis, Trust, Truth, Value, gather
@@ -17,6 +18,9 @@ class Inputs:
     patterns: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     with_variables: frozenset[str] = frozenset()
+    with_modules: frozenset[str] = frozenset()
+    #: The features behind the name of each variable and module.
+    spelled: Mapping[str, frozenset[str]] = MappingProxyType({})
 
     def variable(self, name: str) -> Value | None:
         """The text of an environment variable, or the case None where it is unset."""
@@ -62,7 +66,11 @@ class ModelInputs(Inputs):
                     self._texts[variable].append((text, name, index))
                 for module in effects.modules:
                     self._modules[module].append((name, index))
-        self.with_variables = frozenset(n for texts in self._texts.values() for _, n, _ in texts)
+        variables = {k: frozenset(n for _, n, _ in texts) for k, texts in self._texts.items()}
+        modules = {k: frozenset(n for n, _ in values) for k, values in self._modules.items()}
+        self.with_variables = frozenset().union(*variables.values())
+        self.with_modules = frozenset().union(*modules.values())
+        self.spelled = modules | variables
 
     def _domain(self, name: str) -> int:
         """A bit for each value and, last, one for an option that may have none."""
@@ -80,8 +88,7 @@ class ModelInputs(Inputs):
             texts = self._texts[name]
             cases = [(text, self._has(feature, index)) for text, feature, index in texts]
             unset = opposite(either(*(formula for _, formula in cases)))
-            basis = Basis(frozenset(feature for _, feature, _ in texts))
-            self._variables[name] = gather([*cases, (None, unset)], basis)
+            self._variables[name] = gather([*cases, (None, unset)], Basis(self.spelled[name]))
         return self._variables.get(name)
 
     def module(self, name: str) -> Truth | None:

@@ -71,6 +71,10 @@ def call_method(name: str, receiver: Value, arguments: Sequence[Value]) -> Value
     return compute(lambda text, *rest: getattr(text, name)(*rest), receiver, *arguments)
 
 
+def element(value: Value, position: int) -> Value:
+    return compute(lambda items: items[position] if type(items) is tuple else Vague.ANYTHING, value)
+
+
 def equal(left: object, right: object) -> bool | None:
     if is_data(left) and is_data(right):
         # A list equals no tuple, and which of them this is was not kept.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable
+from types import EllipsisType
 
 from pytest_cit.errors import CitError
 
@@ -66,6 +67,10 @@ def _match(pattern: object, node: object, meaning: Meaning, found: list[str]) ->
             return _match(pattern, spelled, meaning, found)
         case ast.Constant(str(text)), ast.Name() as expression:
             return _match(text, meaning(expression)[0], meaning, found)
+        case ast.Call(_, [*_, ast.Constant(EllipsisType())], []), ast.Call(
+            function, given, [_, *_]
+        ):
+            return _match(pattern, ast.Call(function, given, []), meaning, found)
         case ast.AST() as tree, _:
             return type(tree) is type(node) and all(
                 _match(getattr(tree, field), getattr(node, field), meaning, found)

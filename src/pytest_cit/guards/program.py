@@ -18,6 +18,7 @@ from pytest_cit.guards.frames import (
     doubted,
 )
 from pytest_cit.guards.inputs import Inputs
+from pytest_cit.guards.leads import Leads
 from pytest_cit.guards.patterns import Patterns
 from pytest_cit.guards.sources import Module, Sources
 from pytest_cit.guards.values import (
@@ -41,12 +42,15 @@ class Program:
         self.sources = sources
         self.inputs = inputs
         self.patterns = Patterns(inputs.patterns, inputs.features)
+        self.leads = Leads(inputs)
         self._walk = walk
         self.decisions: list[Decision] = []
         self.notes: list[Note] = []
-        #: The features that the source reads, and those whose variables it may set.
+        #: The features that the source reads, and those whose variables or modules it may set.
         self.read: set[str] = set()
         self.written: set[str] = set()
+        #: The modules and classes that other code gets hold of, and so may change.
+        self.shared: set[Module | Class] = set()
         #: Goes up whenever anything of the product is looked at.
         self.touches = 0
         #: Reads under a name that is not known, by scope. Following a call may settle them.
@@ -85,11 +89,27 @@ class Program:
         self.read |= value.basis.features
         return value
 
+    def changeable(self) -> set[str]:
+        """The features whose values other code may replace."""
+        spaces = (self.frame(s).names if isinstance(s, Module) else s.names for s in self.shared)
+        values = [self.follow(value) for names in spaces for value in names.values()]
+        return self.written.union(*(value.basis.features for value in values))
+
+    def held(self, name: str, value: Value) -> Value:
+        """A value once it has a name. Any code that gets hold of a list or a set can change it."""
+        if not any(isinstance(item, tuple | frozenset) for item, _ in value.cases):
+            return value
+        return lost([value]) if name in self.sources.mutated else value.on(DOUBTED)
+
     def lookup(self, frame: Frame, name: str) -> Value:
         """What a name holds, with imports not yet followed."""
         value = frame.names.get(name)
         if value is None:
             value = self._inherited(frame, name)
+        elif (frame.host or frame.scope is frame.module.tree) and (
+            frame.module.dynamic or name in self.sources.other_stores
+        ):
+            value = value.on(DOUBTED)
         if name in frame.module.volatile:
             return doubted(value)
         return value
@@ -105,11 +125,13 @@ class Program:
         if frame.scope is not module.tree:
             if name in frame.bound and name not in module.declared.get(frame.scope, ()):
                 return UNKNOWN
+            if isinstance(frame.scope, ast.Lambda) and name in module.looped:
+                return UNKNOWN
             outer = frame.outer
             while outer:
                 enclosing, names = outer
                 if lines := enclosing.bound.get(name):
-                    value = names.get(name, UNKNOWN)
+                    value = names.get(name) or enclosing.names.get(name, UNKNOWN)
                     return doubted(value) if len(lines) > 1 else value
                 outer = enclosing.outer
             top = self.frame(module)
@@ -122,14 +144,15 @@ class Program:
     def _global(self, top: Frame, name: str) -> Value:
         """A module's name, as code that runs at some later time sees it."""
         module, sources = top.module, self.sources
+        value = top.names[name]
         changes = (
             name in top.unsteady
             or name in module.volatile
             or name in sources.other_stores
             or module.dynamic
             or module.location.name in sources.mutated
+            or any(names.get(name, value) is not value for names in top.abandoned)
         )
-        value = top.names[name]
         if not changes:
             return value
         return value.on(DOUBTED) if module.dynamic else doubted(value)
@@ -194,7 +217,7 @@ class Program:
                 value = self.follow(each.names[name])
                 if isinstance(value.only, Function):
                     return constant(Method(value.only, item))
-                if item is not owner or stores:
+                if item is not owner or stores or "cls" in self.sources.mutated:
                     # A subclass or an instance may have another.
                     return doubted(value)
                 return value if owner.plain else value.on(DOUBTED)

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 from pytest_cit.errors import did_you_mean
 from pytest_cit.guards.decisions import Note
 from pytest_cit.guards.formulas import NEVER, opposite
-from pytest_cit.guards.frames import Frame, Raised, State, Step
+from pytest_cit.guards.frames import Class, Frame, Raised, State, Step
 from pytest_cit.guards.program import Program
+from pytest_cit.guards.sources import Module
 from pytest_cit.guards.values import (
     UNKNOWN,
     Basis,
@@ -34,10 +35,10 @@ CATCHERS = {
 }
 
 _NONE = constant(None)
-_SETTERS = frozenset(
-    {f"{ENVIRON}.{method}" for method in ("setdefault", "pop", "update", "clear")}
-    | {"os.putenv", "os.unsetenv"}
-)
+_ENVIRON = Outside(ENVIRON)
+#: Methods that read a variable, and may then set or remove it.
+_SWAPS = frozenset({f"{ENVIRON}.setdefault", f"{ENVIRON}.pop"})
+_LOOKS = frozenset(f"{ENVIRON}.{method}" for method in ("copy", "items", "keys", "values"))
 _IMPORTERS = frozenset({"importlib.import_module", "builtins.__import__", "pytest.importorskip"})
 _FINDERS = frozenset({"importlib.util.find_spec", "pkgutil.find_loader"})
 
@@ -49,7 +50,23 @@ class Reader(ABC):
         self.inputs = program.inputs
 
     @abstractmethod
-    def value(self, node: ast.expr) -> Value: ...
+    def owner(self, node: ast.expr) -> Value:
+        """The value of an expression that is only looked into, or called."""
+
+    @abstractmethod
+    def declared(self, node: ast.expr) -> Value | None:
+        """The feature that a pattern of the model makes of an expression."""
+
+    def value(self, node: ast.expr) -> Value:
+        value = self.owner(node)
+        if value is not UNKNOWN and value.only == _ENVIRON:
+            self.setting(UNKNOWN)  # wherever it goes from here
+        return value
+
+    def share(self, value: Value) -> None:
+        for item, _ in value.cases:
+            if isinstance(item, Module | Class):
+                self.program.shared.add(item)
 
     def hand_over(self, values: Iterable[Value]) -> None:
         for value in values:
@@ -71,7 +88,7 @@ class Reader(ABC):
 
     def variable(self, key: Value, node: ast.AST, default: Value | None = _NONE) -> Value:
         """With no default, it raises where the variable is unset."""
-        name = self._name(key, node, "environment variable")
+        name = self._name(key, node, "environment variable" if self.inputs.with_variables else "")
         if name is None or (value := self.inputs.variable(name)) is None:
             return UNKNOWN
         value = self.program.reading(value.on(key.basis))
@@ -89,6 +106,18 @@ class Reader(ABC):
         elif value := self.inputs.variable(key.only):
             self.program.written |= value.basis.features
 
+    def providing(self, key: Value) -> None:
+        """The source puts a module into ``sys.modules``, so importing it proves nothing."""
+        if not isinstance(key.only, str):
+            self.program.written.update(self.inputs.with_modules)
+        elif found := self.inputs.module(key.only):
+            self.program.written |= found.basis.features
+
+    def _module_name(self, key: Value, node: ast.AST, optional: bool) -> str | None:
+        if optional and self.inputs.with_modules and not isinstance(key.only, str):
+            self.program.leads.imported(self.frame, node)
+        return self._name(key, node, "")
+
     def feature(self, key: Value, node: ast.AST, trust: Trust) -> Value:
         sure = trust is Trust.EXACT
         if (name := self._name(key, node, "feature" if sure else "")) is None:
@@ -100,11 +129,13 @@ class Reader(ABC):
             self.note(node, f"the model has no feature {name!r}{hint}")
         return UNKNOWN
 
+    @property
+    def catches_imports(self) -> bool:
+        return not CATCHERS[MISSING_MODULE].isdisjoint(self.frame.catching)
+
     def importing(self, name: str, node: ast.AST, *, optional: bool = False) -> bool:
         """Go on only where the module can be imported. False if no feature has a say in that."""
-        frame = self.frame
-        optional = optional or not CATCHERS[MISSING_MODULE].isdisjoint(frame.catching)
-        self.inputs.imported(name, optional)
+        self.inputs.imported(name, optional or self.catches_imports)
         if (found := self.inputs.module(name)) is None:
             return False
         self.program.reading(found.as_value())
@@ -134,17 +165,24 @@ class Reader(ABC):
             return constant(Outside(PRODUCT))
         if name == f"{PRODUCT}.get":
             return self.feature(first, node, function.basis.trust)
-        if name in _SETTERS:
+        if name in _SWAPS:
+            self.setting(first)
+            return self.variable(first, node, second) if isinstance(first.only, str) else None
+        if name.startswith(f"{ENVIRON}.") and name not in _LOOKS:
             self.setting(first)
         elif name.endswith(".load_dotenv") or (
-            name.endswith("patch.dict") and first.only in (Outside(ENVIRON), ENVIRON)
+            name.endswith("patch.dict") and first.only == ENVIRON
         ):
             self.setting(UNKNOWN)
-        elif name in _IMPORTERS and (module := self._name(first, node, "")):
+        elif name == "sys.modules.setdefault":
+            self.providing(first)
+        elif name in _IMPORTERS and (
+            module := self._module_name(first, node, self.catches_imports)
+        ):
             if self.importing(module, node, optional=name == "pytest.importorskip"):
                 return constant(Vague.TRUTHY)
             self.frame.hazards += 1
-        elif name in _FINDERS and (module := self._name(first, node, "")):
+        elif name in _FINDERS and (module := self._module_name(first, node, True)):
             self.inputs.imported(module, True)
             if found := self.inputs.module(module):
                 cases = [(Vague.TRUTHY, found.true), (None, found.false)]

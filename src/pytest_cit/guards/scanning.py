@@ -36,13 +36,13 @@ class Scan:
     skipped: list[Note]
     #: Concrete features that the source never reads.
     unread: list[str]
-    #: Features whose variables the source may set itself.
-    written: frozenset[str]
+    #: Features whose values the source may replace.
+    changeable: frozenset[str]
 
     def proves(self, decision: Decision) -> bool:
         """Are the decision's formulas certain, and not only likely?"""
         basis = decision.basis
-        return basis.trust is not Trust.DOUBTED and basis.features.isdisjoint(self.written)
+        return basis.trust is not Trust.DOUBTED and basis.features.isdisjoint(self.changeable)
 
 
 def scan(model: Model, paths: Sequence[Path], folder: Path) -> Scan:
@@ -52,18 +52,19 @@ def scan(model: Model, paths: Sequence[Path], folder: Path) -> Scan:
         if not sources.files and not sources.notes:
             raise CitError("there is no Python file to scan", Place(", ".join(map(str, paths))))
         program = interpret(sources, inputs)
+        leads = dict(program.leads.notes())
     vague = [note for scope, note in program.vague_reads if scope not in program.followed]
-    notes = dict.fromkeys([*sources.notes, *program.notes, *vague])
+    read = program.read.union(*leads.values())
     return Scan(
         inputs,
         folder,
         files=len(sources.files),
         lines=sum(module.lines for module in sources.files),
         decisions=sorted(program.decisions, key=lambda decision: decision.place),
-        notes=sorted(notes, key=lambda note: (note.place.source, note.place.line or 0)),
+        notes=list(dict.fromkeys([*sources.notes, *program.notes, *vague, *leads])),
         skipped=sources.notes,
-        unread=[name for name in model.concrete if name not in program.read],
-        written=frozenset(program.written),
+        unread=[name for name in model.concrete if name not in read],
+        changeable=frozenset(program.changeable()),
     )
 
 

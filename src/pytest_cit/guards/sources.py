@@ -39,18 +39,23 @@ class Module(Thing):
     scopes: dict[ast.AST, Bindings] = field(default_factory=dict)
     #: The names that each function declares ``global`` or ``nonlocal``.
     declared: dict[ast.AST, set[str]] = field(default_factory=lambda: defaultdict(set))
-    #: Those of them that it assigns, so that they can change at any call.
+    #: Those of them that it assigns, so that they can change at any call, and names of types.
     volatile: set[str] = field(default_factory=set)
     generators: set[ast.AST] = field(default_factory=set)
     #: The functions that have a ``return`` with a value.
     returning: set[ast.AST] = field(default_factory=set)
     #: It uses ``globals()`` or ``exec``, so any of its names may change.
     dynamic: bool = False
+    #: The variables of its comprehensions.
+    looped: set[str] = field(default_factory=set)
+    #: The names that it imports as it loads, and the modules of the source among them.
+    imports: tuple[set[str], set[Module]] | None = None
 
 
 class Sources:
     def __init__(self, paths: Sequence[Path], folder: Path) -> None:
         """Files are shown relative to ``folder``."""
+        self._folder = folder
         self.files: list[Module] = []
         self.notes: list[Note] = []
         #: How often each attribute is assigned, on ``self`` and on anything else.
@@ -61,15 +66,39 @@ class Sources:
         self._located: dict[Path, Module] = {}
         self._named: dict[str, set[Path]] = defaultdict(set)
         seen = set()
-        for root in (Path(os.path.abspath(path)) for path in paths):
-            for path in _python_files(root):
+        self._roots = [Path(os.path.abspath(path)) for path in paths]
+        for root in self._roots:
+            for path in self._python_files(root):
                 if path not in seen:
                     seen.add(path)
-                    shown = path.relative_to(folder) if path.is_relative_to(folder) else path
-                    self._add(path, shown.as_posix(), root)
+                    self._add(path, root)
 
-    def _add(self, path: Path, shown: str, root: Path) -> None:
-        is_package = path.name == "__init__.py"
+    def _shown(self, path: Path) -> str:
+        inside = path.is_relative_to(self._folder)
+        return (path.relative_to(self._folder) if inside else path).as_posix()
+
+    def _python_files(self, root: Path) -> Iterator[Path]:
+        def left_out(folder: Path, why: str) -> None:
+            self.notes.append(Note(Place(self._shown(folder)), why))
+
+        def unreadable(error: OSError) -> None:
+            left_out(Path(error.filename), f"cannot read the folder: {error.strerror}")
+
+        if not root.exists():
+            raise CitError("there is no such file or folder to scan", Place(str(root)))
+        if not root.is_dir():
+            yield root
+            return
+        for folder, folders, files in os.walk(root, onerror=unreadable):
+            folders[:] = sorted(name for name in folders if _may_hold_source(Path(folder, name)))
+            for inner in (Path(folder, name) for name in folders):
+                if inner.is_symlink() and _is_package(inner) and inner not in self._roots:
+                    left_out(inner, "the package is a link; name it as a source to scan it")
+            paths = (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
+            yield from filter(Path.is_file, paths)
+
+    def _add(self, path: Path, root: Path) -> None:
+        shown, is_package = self._shown(path), path.name == "__init__.py"
         module = Module(path.parent if is_package else path.with_suffix(""), shown)
         module.is_package = is_package
         try:
@@ -162,16 +191,15 @@ class Sources:
             elif node.attr in _MUTATORS or node.attr == "__dict__":
                 self.mutated.add(last_name(node.value))
         elif kind is ast.Call:
-            name = last_name(node.func)
-            if name in ("setattr", "delattr") and len(node.args) > 1:
-                if isinstance(attribute := getattr(node.args[1], "value", None), str):
-                    self.other_stores[attribute] += 1
-                else:
-                    self.mutated.add(last_name(node.args[0]))
-            module.dynamic |= name in ("globals", "exec")
+            self._notice_call(node, module)
         elif kind is ast.Subscript:
             if type(node.ctx) is not ast.Load:
                 self.mutated.add(last_name(node.value))
+            module.dynamic |= last_name(node.slice) == "__name__"  # in sys.modules
+        elif kind is ast.comprehension:
+            module.looped.update(map(last_name, ast.walk(node.target)))
+        elif kind in _TYPE_NAMES:
+            module.volatile.add(last_name(node.name) or node.name)
         elif kind is ast.Return:
             module.returning.update([scope] if node.value else ())
         elif kind in (ast.Global, ast.Nonlocal):
@@ -180,6 +208,17 @@ class Sources:
             module.generators.add(scope)
         elif bound := bound_name(node):
             module.scopes[scope][bound].append(node.lineno)
+
+    def _notice_call(self, node: ast.Call, module: Module) -> None:
+        name = last_name(node.func)
+        if name in ("setattr", "delattr", "patch"):
+            # The first text is the attribute, or a dotted path to it.
+            texts = (getattr(argument, "value", None) for argument in node.args[:2])
+            if path := next((text for text in texts if isinstance(text, str)), None):
+                self.other_stores[path.rpartition(".")[2]] += 1
+            elif node.args:
+                self.mutated.add(last_name(node.args[0]))
+        module.dynamic |= name in ("globals", "exec") or (name == "vars" and not node.args)
 
 
 def bound_name(node: ast.AST) -> str | None:
@@ -205,17 +244,6 @@ def _is_package(folder: Path) -> bool:
     return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
-def _python_files(root: Path) -> Iterator[Path]:
-    if not root.exists():
-        raise CitError("there is no such file or folder to scan", Place(str(root)))
-    if not root.is_dir():
-        yield root
-    for folder, folders, files in os.walk(root):
-        folders[:] = sorted(name for name in folders if _may_hold_source(Path(folder, name)))
-        paths = (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
-        yield from filter(Path.is_file, paths)
-
-
 def _may_hold_source(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NOT_SOURCE:
         return False
@@ -225,7 +253,12 @@ def _may_hold_source(folder: Path) -> bool:
 
 
 _SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
-_NOTABLE = _SCOPES | {
+#: Python 3.12 has these.
+_TYPE_NAMES = {
+    vars(ast).get(name) for name in ("TypeAlias", "TypeVar", "TypeVarTuple", "ParamSpec")
+}
+_NOTABLE = {
+    *(*_SCOPES, *_TYPE_NAMES, ast.comprehension),
     *(ast.Attribute, ast.Call, ast.Subscript, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom),
     *(ast.Return, ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping),
 }
@@ -235,7 +268,9 @@ _CHILDREN = {
     kind: tuple(
         name
         for name in kind._fields
-        if name not in _NO_NODES and not (kind in _SCOPES and name == "body")
+        if name not in _NO_NODES
+        and not (kind in _SCOPES and name == "body")
+        and not (kind is ast.comprehension and name == "target")
     )
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST) and kind is not ast.Constant

@@ -12,18 +12,21 @@ from pytest_cit.guards.binding import Binder
 from pytest_cit.guards.deciding import span
 from pytest_cit.guards.decisions import Operand, Test, chain
 from pytest_cit.guards.formulas import ALWAYS, NEVER
-from pytest_cit.guards.frames import Frame, Raised, State, Step, doubted, join, summed
+from pytest_cit.guards.frames import Frame, Raised, State, Step, join, summed
 from pytest_cit.guards.program import Program
 from pytest_cit.guards.reading import CATCHERS, MISSING_MODULE
 from pytest_cit.guards.sources import bound_name, last_name
 from pytest_cit.guards.values import (
     DOUBTED,
+    PLAIN,
     UNKNOWN,
     Outside,
     Truth,
     Vague,
+    Value,
     apply,
     constant,
+    lost,
     merged,
 )
 
@@ -33,6 +36,8 @@ _EXITS = frozenset(
 _IMPORT_ERRORS = frozenset({"ImportError", MISSING_MODULE})
 #: Context managers that are there to swallow exceptions.
 _SWALLOWERS = frozenset({"suppress", "raises", "assertRaises", "assertRaisesRegex"})
+#: The way past a ``with`` whose body never completes.
+_SWALLOWED = Step(NEVER, DOUBTED)
 
 
 def walk(program: Program, frame: Frame) -> None:
@@ -56,7 +61,9 @@ class Walker(Binder):
         if self._stops(start):
             return None
         for statement in body:
-            self.frame.statement = statement
+            self.frame.statement, route = statement, self.frame.route
+            if route and route[-1] == _SWALLOWED:
+                self.frame.route = route[:-1]  # this statement is there for that case
             handler = _HANDLERS.get(type(statement))
             if handler and handler(self, statement):
                 return None
@@ -70,15 +77,22 @@ class Walker(Binder):
     def _expression(self, node: ast.Expr) -> bool:
         self.value(call := node.value)
         if isinstance(call, ast.Call) and last_name(call.func) in ("exit", "_exit", "skip", "fail"):
-            return self.value(call.func).only in _EXITS
+            return self.value(call.func).only in _EXITS and self._abandon()
         return False
 
+    def _abandon(self) -> bool:
+        self.frame.abandoned.append(dict(self.frame.names))
+        return True
+
     def _assert(self, node: ast.Assert) -> None:
-        # It narrows nothing, since python -O leaves it out.
-        self.test(node.test)
+        test = self.test(node.test)
+        if test.operands:
+            # It rules nothing out, since python -O leaves it out.
+            self.frame.route += (Step(ALWAYS, PLAIN, test.aim(True)),)
 
     def _return(self, node: ast.Return) -> bool:
         value = self.value(node.value) if node.value else constant(None)
+        self.program.leads.returned(self.frame, node, value)
         self.frame.returned.append((value, self.frame.route))
         return True
 
@@ -86,7 +100,7 @@ class Walker(Binder):
         if node.exc:
             self.value(node.exc)
         self.frame.hazards += 1
-        return True
+        return self._abandon()
 
     def _break(self, node: ast.Break) -> bool:
         self.frame.breaks.append(self.frame.route)
@@ -96,7 +110,7 @@ class Walker(Binder):
         frame, test = self.frame, self.test(node.test)
         entry, parent = frame.state, frame.parent
         self.decide("if", node.test, test, _blocks(node.body, node.orelse))
-        starts = [entry.taking(test.truth, outcome) for outcome in (True, False)]
+        starts = [entry.taking(test, outcome) for outcome in (True, False)]
         ends = [self.run(node.body, starts[0]), self.run(node.orelse, starts[1])]
         frame.parent = parent
         after = join(ends)
@@ -107,18 +121,21 @@ class Walker(Binder):
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> bool:
         frame = self.frame
+        lines = node.lineno, node.body[-1].end_lineno or 0
         if not isinstance(node, ast.While):
-            self.hand_over([self.value(node.iter)])
-        frame.names = frame.forgetting(node.lineno, node.body[-1].end_lineno or 0)
+            self.hand_over([items := self.value(node.iter)])
+        frame.names = dict.fromkeys(
+            sorted(frame.bound_between(*lines)), UNKNOWN
+        ) | frame.forgetting(*lines)
         parent, outer_breaks, frame.breaks = frame.parent, frame.breaks, []
         if isinstance(node, ast.While):
             test = self.test(node.test)
             self.decide("while", node.test, test, _blocks(node.body, node.orelse))
-            inside, after = (frame.state.taking(test.truth, each) for each in (True, False))
+            inside, after = (frame.state.taking(test, each) for each in (True, False))
         else:
-            self.store(node.target, UNKNOWN)
+            self.receive(node.target, node.iter, lost([items]))
             inside, after = (State(frame.route, dict(frame.names)) for _ in range(2))
-        names = frame.forgetting(node.lineno, node.body[-1].end_lineno or 0)
+        names = frame.forgetting(*lines)
         self.run(node.body, inside)
         breaks, frame.breaks = frame.breaks, outer_breaks
         ends = [self.run(node.orelse, after)]
@@ -130,54 +147,71 @@ class Walker(Binder):
         parent, ends = frame.parent, []
         for case, following in zip_longest(node.cases, node.cases[1:]):
             frame.statement = case.pattern
-            for expected in _values_in(case.pattern):
-                self.inputs.compared(subject, self.value(expected))
-
-            def takes(item: object, pattern: ast.pattern = case.pattern) -> object:
-                answer = operations.matches(pattern, item, self.value)
-                return Vague.ANYTHING if answer is None else answer
-
-            if _takes_anything(case.pattern):
-                test = self.test(ast.Constant(True))
-            else:
-                taken = operations.checked(apply(takes, subject))
-                test = self.operand(self.truth(taken), case.pattern)
-            for part in ast.walk(case.pattern):
-                if name := bound_name(part):
-                    frame.bind(name, UNKNOWN)
+            test, guard = self._pattern(case.pattern, subject, node.subject), ""
             if case.guard:
-                test = chain([test, self.test(case.guard)], True)
+                test, guard = (
+                    chain([test, self.test(case.guard)], True),
+                    f" if {ast.unparse(case.guard)}",
+                )
             is_else = following and _takes_anything(following.pattern) and not following.guard
             blocks = _blocks(case.body, following.body if is_else else ())
-            self.decide("case", case.pattern, test, blocks)
+            self.decide("case", case.pattern, test, blocks, guard)
             entry = frame.state
-            ends.append(self.run(case.body, entry.taking(test.truth, True)))
-            if self._stops(entry.taking(test.truth, False)):
+            ends.append(self.run(case.body, entry.taking(test, True)))
+            if self._stops(entry.taking(test, False)):
                 break
         else:
             ends.append(frame.state)
         frame.parent = parent
         return self._stops(join(ends))
 
+    def _pattern(self, pattern: ast.pattern, subject: Value, origin: ast.expr) -> Test:
+        if isinstance(pattern, ast.MatchAs) and pattern.pattern is None:
+            if pattern.name:
+                self.receive(ast.Name(pattern.name), origin, subject)
+            return self.test(ast.Constant(True))
+        parts = list(ast.walk(pattern))
+        expected = {p.value: self.value(p.value) for p in parts if isinstance(p, ast.MatchValue)}
+        for value in expected.values():
+            self.inputs.compared(subject, value)
+
+        def takes(item: object) -> object:
+            answer = operations.matches(pattern, item, expected.__getitem__)
+            return Vague.ANYTHING if answer is None else answer
+
+        taken = operations.checked(apply(takes, subject)).on(*(v.basis for v in expected.values()))
+        for part in parts:
+            if name := bound_name(part):
+                self.perhaps_bind(
+                    name,
+                    subject
+                    if part is pattern and isinstance(part, ast.MatchAs)
+                    else lost([subject]),
+                )
+        return self.operand(self.truth(taken), pattern if taken.basis.features else origin)
+
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:
-        frame = self.frame
-        for item in node.items:
-            self.value(manager := item.context_expr)
-            if item.optional_vars:
-                self.store(item.optional_vars, UNKNOWN)
+        frame, (item, *others) = self.frame, node.items
+        body = [ast.copy_location(ast.With(others, node.body), node)] if others else node.body
+        self.value(manager := item.context_expr)
+        if item.optional_vars:
+            self.store(item.optional_vars, UNKNOWN)
         if isinstance(manager, ast.Call) and last_name(manager.func) in _SWALLOWERS:
             handler = ast.ExceptHandler(ast.Tuple(manager.args), None, [])
-            return self._try(ast.copy_location(ast.Try(node.body, [handler], [], []), node))
+            return self._try(ast.copy_location(ast.Try(list(body), [handler], [], []), node))
         entry = State(frame.route, dict(frame.names))
-        vague = frame.forgetting(node.lineno, node.end_lineno or 0)
-        end = self.run(node.body, frame.state)
+        lines = node.lineno, node.end_lineno or 0
+        vague, changed = frame.forgetting(*lines), frame.bound_between(*lines)
+        end = self.run(body, frame.state)
         # Any manager may swallow an exception, so what the body rules out is likely, no more.
         if end is None:
-            return self._stops(State((*entry.route, Step(NEVER, DOUBTED)), vague))
+            return self._stops(State((*entry.route, _SWALLOWED), vague))
         for name, value in end.names.items():
-            if entry.names.get(name, value) is not value:
-                end.names[name] = doubted(value)
-        steps = (Step(s.formula, merged([s.basis, DOUBTED])) for s in end.route[len(entry.route) :])
+            if name in changed and (name in entry.names or len(frame.bound[name]) > 1):
+                end.names[name] = value.on(DOUBTED)
+        steps = (
+            s._replace(basis=merged([s.basis, DOUBTED])) for s in end.route[len(entry.route) :]
+        )
         return self._stops(State((*entry.route, *steps), end.names))
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
@@ -185,7 +219,9 @@ class Walker(Binder):
         route, parent, catching, hazards = frame.route, frame.parent, frame.catching, frame.hazards
         # The last assignments of constants cannot fail, so a handler never sees them done.
         risky = [statement for statement in node.body if not _is_safe(statement)] or node.body
-        anywhere = frame.forgetting(node.body[0].lineno, risky[-1].end_lineno or 0)
+        # With except*, a handler may run after another.
+        last = node.handlers[-1] if isinstance(node, ast.TryStar) else risky[-1]
+        anywhere = frame.forgetting(node.body[0].lineno, last.end_lineno or 0)
         until = node.finalbody[0].lineno if node.finalbody else 0
         finally_names = frame.forgetting(node.body[0].lineno, until) if until else {}
         outer_raised, frame.raised = frame.raised, []
@@ -248,10 +284,6 @@ class Walker(Binder):
 
 def _takes_anything(pattern: ast.pattern) -> bool:
     return isinstance(pattern, ast.MatchAs) and pattern.pattern is None
-
-
-def _values_in(pattern: ast.pattern) -> list[ast.expr]:
-    return [part.value for part in ast.walk(pattern) if isinstance(part, ast.MatchValue)]
 
 
 def _caught(handler: ast.ExceptHandler) -> set[str]:

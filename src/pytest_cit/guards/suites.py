@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from pytest_cit.guards.sources import Module, Sources, last_name
+from pytest_cit.guards.sources import Module, last_name
 from pytest_cit.model.conditions import KEYWORDS
 
 _MARKER_PREFIX = re.compile(r"^(requires?|needs?|with|uses?|only)_|_only$")
@@ -16,38 +16,6 @@ _MARKER_PREFIX = re.compile(r"^(requires?|needs?|with|uses?|only)_|_only$")
 def is_test_module(module: Module) -> bool:
     stem = PurePosixPath(module.path).stem
     return stem.startswith("test_") or stem.endswith("_test")
-
-
-def needed_modules(sources: Sources, module: Module) -> set[str]:
-    """What must be importable for the module to load, through other modules of the source too."""
-    names: set[str] = set()
-    pending, seen = [module], {module}
-    while pending:
-        importer = pending.pop()
-        for name, level in _plain_imports(importer.tree.body):
-            names.add(sources.absolute(name, level, importer))
-            parts = name.split(".")
-            # Importing a module runs the packages around it too.
-            for end in range(1, len(parts) + 1):
-                found = sources.find(".".join(parts[:end]), level, importer)
-                if found and found not in seen:
-                    seen.add(found)
-                    pending.append(found)
-    return names
-
-
-def _plain_imports(body: Sequence[ast.stmt]) -> Iterator[tuple[str, int]]:
-    for statement in body:
-        match statement:
-            case ast.Import(aliases):
-                yield from ((alias.name, 0) for alias in aliases)
-            case ast.ImportFrom(package, aliases, level):
-                yield package or "", level
-                yield from ((f"{package or ''}.{a.name}".lstrip("."), level) for a in aliases)
-            case ast.Expr(ast.Call(function, [ast.Constant(str(name)), *_])) | ast.Assign(
-                _, ast.Call(function, [ast.Constant(str(name)), *_])
-            ) if last_name(function) == "importorskip":
-                yield name, 0
 
 
 def markers(node_id: str, body: Sequence[ast.stmt]) -> Iterator[tuple[str, str]]:

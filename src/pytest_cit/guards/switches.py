@@ -81,7 +81,8 @@ class Sightings(Inputs):
             self.defaults.setdefault(variable, default.only)
 
     def passed_on(self, value: Value) -> None:
-        if any(item in _ALWAYS_TRIED for item, _ in value.cases if isinstance(item, str)):
+        # The variable's own text, and not a constant that it only selects.
+        if sum(item in _ALWAYS_TRIED for item, _ in value.cases) > 1:
             self.handed_over |= value.basis.features
 
     def imported(self, name: str, optional: bool) -> None:
@@ -116,10 +117,13 @@ def _judge(name: str, seen: Sightings, operands: Sequence[Operand]) -> Variable:
     default = seen.defaults.get(name)
     words = [text for text in named if text.lower() not in ON + OFF]
     texts: list[str | None]
+    holds_value = Variable(name, objection="it holds a value; list some under 'values'")
+    if not operands and _HOLDS_DATA.fullmatch(name):
+        return holds_value
     if choices := [next(t for t in group if t in words) for group in others if {*group} & {*words}]:
         texts = [default or next((text for text in usual if text in words), None), *choices]
     elif named == words and (name in seen.handed_over or _HOLDS_DATA.fullmatch(name)):
-        return Variable(name, objection="it holds a value; list some under 'values'")
+        return holds_value
     elif flips := [each for group in others if (each := _plainest(group))]:
         # Some variables force a thing on or off, and otherwise leave it to the program.
         both_ways = [text for text in flips if text in named]

@@ -174,12 +174,12 @@ def lost(values: Iterable[Value]) -> Value:
         value.basis
         for value in values
         if value.basis.features
-        and (value.only is Vague.ANYTHING if len(value.cases) == 1 else _all_data(value))
+        and (value.only is Vague.ANYTHING if len(value.cases) == 1 else all_data(value))
     ]
     return UNKNOWN.on(*bases) if bases else UNKNOWN
 
 
-def _all_data(value: Value) -> bool:
+def all_data(value: Value) -> bool:
     return all(is_data(item) for item, _ in value.cases)
 
 

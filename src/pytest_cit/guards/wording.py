@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_cit.errors import plural
 from pytest_cit.guards.findings import Branch, Demand, Findings, Measure
-from pytest_cit.model import DEFAULT, TRUE, Product
+from pytest_cit.model import DEFAULT, FALSE, TRUE, Product
 
 _NAMES = {"decision": "decision", "condition": "condition", "mcdc": "MC/DC"}
 
@@ -68,12 +68,15 @@ def unreached(
 
 
 def _branch(branch: Branch) -> str:
-    needs = "" if branch.condition == TRUE else f" (needs {branch.condition})"
-    return f"{branch.decision.place}: {branch.text}{needs}"
+    return f"{branch.decision.place}: {branch.text}{needs(branch)}"
 
 
 def _dead(branch: Branch) -> str:
-    return f"{branch.decision.place}: no product gets where {branch.text}"
+    return f"{branch.decision.place}: no product gets where {branch.text}{needs(branch)}"
+
+
+def needs(branch: Branch) -> str:
+    return "" if branch.condition in (TRUE, FALSE) else f" (needs {branch.condition})"
 
 
 def _missed(findings: Findings, demand: Demand) -> str:
