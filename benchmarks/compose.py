@@ -37,14 +37,17 @@ def main() -> int:
         mapping = {"features": FEATURES, "variants": variants}
         model = formats.from_mapping(mapping, Place("model"), folder)
         start = time.process_time()
-        family = Family(model)
-        extraction, slowest = time.process_time() - start, 0.0
+        Family(model, folder)
+        extraction, start = time.process_time() - start, time.process_time()
+        family = Family(model, folder)
+        again, slowest = time.process_time() - start, 0.0
         for size in (2, 3, 8, 15):
             product = model.space.nearest(model.parse(" and ".join(FEATURES[:size])))
             start = time.process_time()
             family.compose(product)
             slowest = max(slowest, time.process_time() - start)
     print(f"extraction {extraction:.2f} s (target 10), composition {slowest:.2f} s (target 0.5)")
+    print(f"a later product of the run reads the extraction in {again:.2f} s")
     return 0 if extraction < 10 and slowest < 0.5 else 1
 
 

@@ -260,3 +260,12 @@ def test_a_conflict_in_a_conftest_is_no_failure_of_the_product(project, conftest
     result.stdout.fnmatch_lines(["error of composition: conflict*"])
     assert not any(product["failure"] for product in result.report["products"])
     assert result.report["matrix"] == []
+
+
+def test_a_binding_that_a_variant_drops_does_not_close_its_file_unnoticed(project):
+    project.model(MODEL)
+    for name in ("base", "a", "b"):
+        mark = "pytestmark = pytest.mark.requires_feature('b')\n" * (name != "a")
+        project.tests(f"{mark}def test_it(): pass", f"v/{name}/test_it.py")
+    result = project.run("--cit-product=a")
+    result.stderr.fnmatch_lines(["*test_it.py:2: *variants differ in this binding*"])

@@ -14,8 +14,9 @@ from typing import Any
 import pytest
 
 from pytest_cit.compose import CONFLICT, Family
-from pytest_cit.errors import Place
+from pytest_cit.errors import CitError, Place
 from pytest_cit.model import TRUE, Product
+from pytest_cit.running.bindings import MARKER
 from pytest_cit.running.composed_imports import CONFTEST, Importer, absolute
 from pytest_cit.running.selecting import GIVEN, Selector, refuse
 
@@ -64,10 +65,23 @@ class Composer:
             for node in family.nodes
             if node.is_function and node.name.startswith("test") and node.presence != TRUE
         }
+        self._refuse_dropped_bindings(product)
         survey, possible = selector.survey, product.model.space.possible
         survey.goals += sorted(str(goal) for goal in set(self._tests.values()) if possible(goal))
         if self.suite.conflicts:
             survey.sections["Errors of composition"] = list(map(str, self.suite.conflicts))
+
+    def _refuse_dropped_bindings(self, product: Product) -> None:
+        """A file is closed by the markers at its home, before its composed form is imported."""
+        family = self.importer.family
+        for node in (node for file in family.files for node in file.lists.get("body", ())):
+            home = self._homes.get(node.file.name)
+            for number, piece in node.pieces.items() if node.condition != TRUE else ():
+                path, text = family.path(number, node.file.name), "".join(piece.text)
+                is_binding = text.startswith("pytestmark") and MARKER in text
+                if is_binding and absolute(path) == home and not product.holds(node.presence):
+                    problem = "the variants differ in this binding; give it to each test instead"
+                    raise CitError(problem, Place(str(path), piece.line))
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         """A node that was moved to its composed file still gets the hooks of its conftests."""
