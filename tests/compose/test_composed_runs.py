@@ -87,6 +87,15 @@ def test_a_conflict_is_an_error_and_no_fault_of_the_product(project):
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     assert result.report["causes"] == result.report["matrix"] == []
     result.stdout.fnmatch_lines(["error of composition: conflict in make*v/a/helper.py:2*"])
+    result.stdout.no_fnmatch_line("*uspect*")
+    project.cit("--lf").assert_outcomes(errors=1)
+    for n in "12":
+        project.run("--cit-t=2", f"--cit-shard={n}/2", f"--cit-report={n}.json")
+    assert main(["merge", "1.json", "2.json", "-o", "all.json", "-o", "all.xml"]) == 1
+    merged = json.loads(Path("all.json").read_bytes())
+    assert sorted(by_name(merged)["test_it"].values()) == ["error", *["xpassed"] * 3]
+    assert merged["causes"] == merged["matrix"] == []
+    assert 'message="error of composition: ' in Path("all.xml").read_text()
 
 
 @pytest.mark.parametrize("options", [[], ["--import-mode=importlib"], ["-p", "xdist", "-n2"]])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from types import NoneType
 from typing import Any, get_args
 
@@ -184,7 +184,7 @@ def _is_count(number: int) -> bool:
 
 def _report(root: _Object) -> Report:
     failures = {
-        index: Failure(*(_Object(entry, "a failure").get(f.name, str) for f in fields(Failure)))
+        index: _why(_Object(entry, "a failure"))
         for index, entry in enumerate(root.get("failures", list, default=[]))
     }
     products = [
@@ -235,6 +235,11 @@ def _report(root: _Object) -> Report:
 def _tally(data: Any, name: str) -> Tally:
     entry = _Object(data, name)
     return Tally(entry.count("valid"), entry.count("covered"))
+
+
+def _why(entry: _Object) -> Failure:
+    message, details, where = (entry.get(key, str) for key in ("message", "details", "where"))
+    return Failure(message, details, where, entry.get("excused", bool, default=False))
 
 
 def _failure(entry: _Object, failures: Mapping[int, Failure]) -> Failure | None:

@@ -34,8 +34,9 @@ class Cell(NamedTuple):
 
 
 def has_failures(test: TestResult) -> bool:
-    """Did it fail anywhere, even as was expected?"""
-    return bool(test.failures) or test.failed
+    """Did it fail anywhere, even as was expected, through a fault of the product?"""
+    seen = test.evidence
+    return not (test.failures.keys().isdisjoint(seen) and FAILURES.isdisjoint(seen.values()))
 
 
 class Runs:
@@ -45,7 +46,7 @@ class Runs:
         self.ran: Counter[str] = Counter()
         self.failed: Counter[str] = Counter()
         for test in tests:
-            results = test.results.items()
+            results = test.evidence.items()
             self.ran.update([id for id, outcome in results if outcome != "skipped"])
             if has_failures(test):
                 self.failed.update(

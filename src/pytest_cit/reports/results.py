@@ -30,6 +30,8 @@ class Failure:
     details: str = ""
     #: The ``file:line`` where it was raised, if that is known.
     where: str = ""
+    #: No fault of the product, such as a conflict of composition: no feature is blamed for it.
+    excused: bool = False
 
 
 @dataclass
@@ -65,6 +67,13 @@ class TestResult:
     def failed(self) -> bool:
         """Did it fail on some product?"""
         return not FAILURES.isdisjoint(self.results.values())
+
+    @property
+    def evidence(self) -> dict[str, Outcome]:
+        """The results that say something about their products."""
+        excused = {id for id, failure in self.failures.items() if failure.excused}
+        results = self.results
+        return {id: results[id] for id in results if id not in excused} if excused else results
 
 
 @dataclass(frozen=True)

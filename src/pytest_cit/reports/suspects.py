@@ -54,7 +54,7 @@ def symptoms(report: Report) -> list[Symptom]:
 
     groups: dict[tuple[_Indexes, bool], Symptom] = {}
     for name, test in report.tests.items():
-        results = test.results.items()
+        results = test.evidence.items()
         if not test.failed or all((name, id) in explained for id, o in results if o in FAILURES):
             continue
         failing = sum([bit[id] for id, outcome in results if outcome in FAILURES])

@@ -145,7 +145,7 @@ def forget_mended(config: pytest.Config, model: Model, ran: Sequence[Results]) -
         judges = [id] if id in by_id else list(by_id)
         for nodeid in nodeids:
             seen = [by_id[judge] for judge in judges if nodeid in scopes[judge]]
-            if seen and not any(each.failure or nodeid in each.failures for each in seen):
+            if seen and not any(r.failure or nodeid in r.failures | r.excused for r in seen):
                 key = nodeid if id is None else tag(nodeid, id)
                 recorder.pytest_collectreport(pytest.CollectReport(key, "passed", None, []))
 

@@ -69,8 +69,8 @@ def report(t: int, census: Census, everything: Sequence[Results]) -> Report:
                 test = tests[nodeid] = TestResult(census.tests.get(nodeid, ""))
             test.results[id] = outcome
             test.seconds[id] = results.durations.get(nodeid, 0.0)
-            if nodeid in results.failures:
-                test.failures[id] = results.failures[nodeid]
+            if failure := results.failures.get(nodeid) or results.excused.get(nodeid):
+                test.failures[id] = failure
     covering = [results.product for results in everything if results.covers]
     coverage = tally(census.model, Goal(t), covering)
     totals = iter(curve(census.model, Goal(t), covering))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -48,7 +48,7 @@ class Results:
     failures: dict[str, Failure] = field(default_factory=dict)
     durations: dict[str, float] = field(default_factory=dict)
     #: The tests that failed through no fault of the product. They count as not run on it.
-    excused: set[str] = field(default_factory=set)
+    excused: dict[str, Failure] = field(default_factory=dict)
     #: The tests for which a fixture changed variables of the model, with their names.
     displaced: dict[str, list[str]] = field(default_factory=dict)
     #: The tests to run; None if collection never ended.
@@ -72,8 +72,8 @@ class Results:
         if variables := getattr(report, DISPLACED, None):
             self.displaced[nodeid] = variables
         if getattr(report, "cit_excused", False):
-            self.excused.add(nodeid)
-            self.outcomes[nodeid] = "skipped"
+            self.excused[nodeid] = replace(_failure(self.product, report, root), excused=True)
+            self.outcomes[nodeid] = "error"
             return
         outcome, before = _outcome(report), self.outcomes.get(nodeid)
         if outcome and (before is None or _RANKS.index(outcome) > _RANKS.index(before)):
@@ -89,7 +89,8 @@ class Results:
 
     def ran(self, nodeid: str) -> bool:
         """Did this test exercise the product? A skip, or a file that did not import, did not."""
-        return nodeid in self.durations and self.outcomes.get(nodeid, "skipped") != "skipped"
+        counts = nodeid in self.durations and nodeid not in self.excused
+        return counts and self.outcomes.get(nodeid, "skipped") != "skipped"
 
     @property
     def covers(self) -> bool:
@@ -100,7 +101,7 @@ class Results:
     @property
     def status(self) -> Status:
         if self.failure or any(outcome in FAILURES for outcome in self.outcomes.values()):
-            return "failed" if self.durations else "build-failed"
+            return "failed" if self.durations or self.excused else "build-failed"
         return "passed" if self.complete else "not-run"
 
 

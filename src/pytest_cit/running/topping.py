@@ -56,6 +56,7 @@ def top_up(controller: Controller, wanted: Mapping[Product, Collection[str] | No
 def _joined(results: Results, more: Results) -> Results:
     results.outcomes |= more.outcomes
     results.failures |= more.failures
+    results.excused |= more.excused
     results.durations |= more.durations
     results.selected = [*(results.selected or ()), *(more.selected or ())]
     results.failure = more.failure
