@@ -7,7 +7,6 @@ does not list the distribution. For that, every finder must decline, so each one
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
 from typing import Any
 
 VARIABLE = "PYTEST_CIT_HIDDEN"
@@ -18,7 +17,7 @@ def hide(modules: Collection[str], patch: Callable[[Any, str, Any], None] = seta
         return
     for finder in sys.meta_path:
         if hasattr(finder, "find_spec"):
-            patch(finder, "find_spec", partial(_find_visible_spec, finder.find_spec, modules))
+            patch(finder, "find_spec", _VisibleSpecs(finder.find_spec, modules))
         if hasattr(finder, "find_distributions"):
             patch(finder, "find_distributions", _omitting(finder.find_distributions, modules))
 
@@ -28,12 +27,16 @@ def is_among(name: str, modules: Collection[str]) -> bool:
     return any(name == module or name.startswith(f"{module}.") for module in modules)
 
 
-def _find_visible_spec(
-    find_spec: Callable[..., Any], modules: Collection[str], name: str, *args: Any, **kwargs: Any
-) -> Any:
-    # Used through a partial: pytest keeps PathFinder.find_spec in a class, which would bind
-    # a plain function as a method.
-    return None if is_among(name, modules) else find_spec(name, *args, **kwargs)
+class _VisibleSpecs:
+    # pytest keeps PathFinder.find_spec in a class. That would bind a function as a method and,
+    # from Python 3.14, a partial too.
+
+    def __init__(self, find_spec: Callable[..., Any], modules: Collection[str]) -> None:
+        self._find_spec = find_spec
+        self._modules = modules
+
+    def __call__(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        return None if is_among(name, self._modules) else self._find_spec(name, *args, **kwargs)
 
 
 def _omitting(find: Callable[..., Any], modules: Collection[str]) -> Callable[..., Any]:
