@@ -111,6 +111,10 @@ def test_the_command_prints_the_summary_and_keeps_its_inputs(shards, tmp_path, c
     assert "3 products passed" in capsys.readouterr().out
     assert main(["merge", *map(str, paths), "-o", str(paths[0])]) == 4
     assert "one of the reports to merge" in capsys.readouterr().err
+    merged = tmp_path / "all.html"
+    assert main(["merge", *map(str, paths), "-o", str(merged)]) == 0
+    assert main(["merge", *map(str, paths[1:]), "-o", str(merged)]) == 4
+    assert not merged.exists()
 
 
 def test_a_missing_repeated_or_foreign_shard_is_refused_by_name(shards):

@@ -243,7 +243,7 @@ def test_jobs_can_be_new_interpreters_as_on_windows(project):
     project.pytester.run(*command, "--cit-jobs=2").assert_outcomes(passed=3, failed=1)
 
 
-def test_a_run_that_dies_leaves_no_earlier_report_and_spares_other_files(project):
+def test_a_run_that_dies_leaves_no_earlier_report(project):
     project.model(SWITCH)
     project.tests("def test_it(): pass")
     paths = [project.path / f"cit.{ending}" for ending in ("json", "html", "md", "xml", "csv")]
@@ -253,11 +253,26 @@ def test_a_run_that_dies_leaves_no_earlier_report_and_spares_other_files(project
     assert project.run(*args, "--collect-only").ret == 0
     assert [path.read_bytes() for path in paths] == written
 
-    model = project.write("model.xml", "<featureModel/>")
-    result = project.run("--cit-report=model.xml", *args, "--cit-t=9")
-    result.stderr.fnmatch_lines(["*model.xml: this file is not a report*"])
-    assert model.read_text() == "<featureModel/>"
+    assert project.run(*args, "--cit-t=9").ret == pytest.ExitCode.USAGE_ERROR
     assert not any(path.exists() for path in paths)
+
+
+def test_a_report_replaces_any_file_but_the_models_own(project):
+    texts = {
+        "model.json": '{"import": "base.json", "products": "pins.csv"}',
+        "base.json": '{"features": ["A", "B"]}',
+        "pins.csv": "id,A,B\nfull,true,true\n",
+    }
+    files = [project.write(name, text) for name, text in texts.items()]
+    project.tests("def test_it(): pass")
+    for file in files:
+        result = project.run("--cit-model=model.json", f"--cit-report={file.name}")
+        result.stderr.fnmatch_lines([f"*{file.name}: this is a file of the model*"])
+    assert [file.read_text() for file in files] == list(texts.values())
+
+    other = project.write("junit.xml", "<testsuites/>")
+    assert project.run("--cit-model=model.json", "--cit-report=junit.xml").ret == 0
+    assert "test_it" in other.read_text()
 
 
 @posix

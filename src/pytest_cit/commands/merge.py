@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pytest_cit import reports
 from pytest_cit.commands.common import add_format
-from pytest_cit.errors import CitError, Place
 from pytest_cit.files import MAX_RESULT_BYTES, read_text
 from pytest_cit.reports import terminal
 from pytest_cit.reports.json_report import from_json, to_json
@@ -33,11 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    reports.spare(arguments.reports, arguments.output, "one of the reports to merge")
     for path in arguments.output:
-        reports.check_path(path)
-        if path.resolve() in [source.resolve() for source in arguments.reports]:
-            problem = "this is one of the reports to merge; write to another file or folder"
-            raise CitError(problem, Place(str(path)))
+        reports.clear(path)
     texts = ((str(path), read_text(path, MAX_RESULT_BYTES)) for path in arguments.reports)
     report = merge([(name, from_json(text, name)) for name, text in texts])
     for path in arguments.output:

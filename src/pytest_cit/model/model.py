@@ -138,6 +138,11 @@ class Model:
     def _names(self) -> tuple[str, ...]:
         return tuple(self.features)
 
+    def sources(self) -> set[str]:
+        """The files that it was read from."""
+        parts = (self, *self.features.values(), *self.pinned, *self.usage)
+        return {place.source for part in parts if (place := getattr(part, "place", None))}
+
     def parse(self, text: str, place: Place | None = None) -> Condition:
         return parse(text, self.features, place)
 

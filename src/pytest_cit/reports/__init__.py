@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from pytest_cit.files import write_bytes, write_text
 if TYPE_CHECKING:
     from pytest_cit.reports.results import Report
 
-__all__ = ["check_path", "clear", "write"]
+__all__ = ["check_path", "clear", "spare", "write"]
 
 #: For each file ending: the module whose ``render(report)`` gives its text, or its bytes if
 #: large; and how such a file begins.
@@ -36,9 +37,6 @@ def check_path(path: Path) -> None:
     try:
         if path.is_dir():
             raise CitError("this is a folder; name a file for the report", place)
-        if path.is_file() and not _may_replace(path):
-            problem = "this file is not a report of pytest-cit; delete it, or name another"
-            raise CitError(problem, place)
         folder = next((parent for parent in path.parents if parent.exists()), None)
     except OSError as error:
         raise CitError(f"cannot write the file: {error.strerror}", place) from None
@@ -46,17 +44,23 @@ def check_path(path: Path) -> None:
         raise CitError(f"cannot write the file: {folder} is not a folder", place)
 
 
-def _may_replace(path: Path) -> bool:
-    """Is it a report, or empty? Models and tables of products have the same endings."""
-    content = path.read_bytes()
-    return not content or bool(re.match(_FORMATS[path.suffix.lower()][1], content, re.DOTALL))
+def spare(inputs: Iterable[Path], paths: Iterable[Path], what: str) -> None:
+    """Refuse to write a report over a file that it is made from."""
+    resolved = {path.resolve() for path in inputs}
+    for path in paths:
+        if path.resolve() in resolved:
+            raise CitError(f"this is {what}; write to another file", Place(str(path)))
 
 
 def clear(path: Path) -> None:
-    """Remove an earlier report, which would pass for this run's if that ends without one."""
+    """Remove an earlier report, which would pass for this run's if that ends without one.
+
+    Any other file stays for now: it may turn out to be the model.
+    """
     check_path(path)
+    beginning = _FORMATS[path.suffix.lower()][1]
     try:
-        if path.is_file():
+        if path.is_file() and re.match(beginning, path.read_bytes(), re.DOTALL):
             path.resolve().unlink(missing_ok=True)
     except OSError as error:
         raise CitError(f"cannot replace the file: {error.strerror}", Place(str(path))) from None

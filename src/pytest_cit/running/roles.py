@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cit import formats
+from pytest_cit import formats, reports
 from pytest_cit.errors import CitError, Place
 from pytest_cit.model import Model, Product
 from pytest_cit.running import (
@@ -120,6 +120,8 @@ def _as_the_users_process(
         if settings.t or any(key.startswith("cit_") for key in given):
             raise CitError(f"the --cit options need a feature model, and {NO_MODEL}")
         return None
+    if settings.reports:
+        reports.spare(map(Path, model.sources()), settings.reports, "a file of the model")
     config.pluginmanager.register(showing.Remarks(model), "cit-remarks")
     if model.variants:
         from pytest_cit.running.composing import Verdicts
