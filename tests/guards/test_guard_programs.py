@@ -75,12 +75,20 @@ def run(source, monkeypatch):
     [
         f"globals()['A'] = True\n{CHANGED}",
         f"vars()['A'] = True\n{CHANGED}",
+        f"locals()['A'] = True\n{CHANGED}",
+        f"f'{{1:{{(A := 1)}}}}'\n{CHANGED}",
         f"exec('A = True')\n{CHANGED}",
         f"import one\n{CHANGED}\n---\nimport app\napp.A = True",
         f"import sys\nfor n in 'A': setattr(sys.modules[__name__], n, 1)\n"
         f"def f():\n {CHANGED}\nf()",
         "import one as c\nfor n in 'A': setattr(c, n, 1)\n"
         f"from one import A\n{CHANGED}\n---\n{CONF}",
+        "import one\nfor m in [one]: setattr(m, chr(65), 1)\n"
+        f"from one import A\n{CHANGED}\n---\n{CONF}",
+        "import one, sys\nsetattr(sys.modules['one'], chr(65), 1)\n"
+        f"from one import A\n{CHANGED}\n---\n{CONF}",
+        "import one as c\nsetattr(c, chr(65), 'memory')\n"
+        "if os.getenv('APP_DB') == c.A: here()\n---\nA = 'x'",
         f"import one\nvars(one)['A'] = 1\nfrom one import A\n{CHANGED}\n---\n{CONF}",
         f"import one as c\nc.__dict__['A'] = 1\nfrom one import A\n{CHANGED}\n---\n{CONF}",
         "from unittest.mock import patch\n@patch('one.A', 1)\ndef f():\n from one import A\n"
@@ -98,6 +106,8 @@ def run(source, monkeypatch):
         f"for env in [os.environ]: env['APP_A'] = '2'\n{RESET}",
         f"env = {{}}\nif len('x'): env = os.environ\nenv['APP_A'] = '2'\n{RESET}",
         f"os.environ.__setitem__('APP_A', '2')\n{RESET}",
+        f"from unittest.mock import patch\nwith patch('os.getenv', lambda _: '2'):\n {RESET}",
+        f"from unittest.mock import patch\nwith patch.dict('os.environ', APP_A='2'):\n {RESET}",
         f"os.environb[b'APP_A'] = b'2'\n{RESET}",
         "import sys\nsys.modules['fastlib'] = sys\ntry: import fastlib\nexcept ImportError: pass\n"
         "else:\n if os.getenv('APP_A'): here()",
@@ -110,6 +120,8 @@ def run(source, monkeypatch):
         "match os.environ['APP_DB']:\n case K.S | K.M: pass\n case _:\n  here()",
         "def f(known=['x']):\n known.append('memory')\n return os.getenv('APP_DB') in known\n"
         "if f(): here()",
+        "if os.environ['APP_DB'].split() not in [('memory',), ('sqlite',)]: here()",
+        "def cache(f): return lambda: True\n@cache\ndef on(): return A\nif on() and not A: here()",
         "(known := ['x']).append('memory')\nif os.getenv('APP_DB') in known: here()",
         "class C:\n A = B\n x = [here() for _ in 'x' if A]",
         "fs = [lambda: A and here() for A in [1]]\nfs[0]()",
@@ -150,6 +162,8 @@ def test_what_is_proven_holds_wherever_the_branch_runs(run, program):
         "def f():\n for _ in 'x':\n  if A: break\n else:\n  return\n if B: here()\nf()",
         "def f():\n try:\n  if A: return\n finally:\n  if B: here()\nf()",
         "class C:\n if A:\n  if B: here()",
+        "with quiet: raise KeyError from (A and here() or None)",
+        "with quiet: assert 0, A and here()",
         pytest.param(
             "def f[T](x: T):\n if f'{os.getenv('APP_A')}' == '1': here()\nf(1)", marks=PY312
         ),
@@ -177,6 +191,10 @@ def test_predicts_exactly_where_the_branch_runs(source, run, program):
         "if [1 for _ in 'x' if A] == [1]: here()",
         "if max(*(A, B)): here()",
         "flags = [A]\nflags.append(False)\nif any(flags): here()",
+        "backends = []\nif A: backends.append('git')\nif backends: here()",
+        "try: import fastlib\nexcept ImportError: fastlib = None\n"
+        "def f(lib):\n if lib is None: here()\nf(fastlib)",
+        "def load(): import fastlib\ntry: load(); here()\nexcept ImportError: pass",
         "FLAGS = {'git': A}\nif FLAGS['git']: here()",
         "FLAGS = {}\nFLAGS['git'] = A\nif FLAGS.get('git'): here()",
         "import one\none.on = A\nif one.on: here()\n---\non = False",

@@ -153,6 +153,11 @@ def test_names_what_it_could_not_follow_and_goes_on(source):
     assert findings.scan.unread == ["C", "workers", "FAST"]
 
 
+def test_names_a_test_that_is_too_deep_to_quote(source):
+    notes = source.scan("if run(lambda: A" + " + x" * 900 + "): pass").notes
+    assert "app.py:2: the test may depend on A" in map(str, notes)
+
+
 def test_names_a_linked_package_that_it_leaves_out(source):
     (source.folder / "plugin").symlink_to(source.write(".store/__init__.py", "").parent)
     [note] = source.scan("").notes

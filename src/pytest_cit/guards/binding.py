@@ -17,6 +17,7 @@ from pytest_cit.guards.values import (
     DOUBTED,
     UNKNOWN,
     Outside,
+    Thing,
     Truth,
     Value,
     constant,
@@ -61,8 +62,6 @@ class Binder(Evaluator):
                 self.frame.bind(name, self.program.held(name, value))
             case ast.Attribute(owner, name):
                 instance, value = self.owner(owner).only, self.program.held(name, value)
-                if isinstance(instance, Outside) and f"{instance.name}.{name}" == ENVIRON:
-                    self.setting(UNKNOWN)
                 initializing = getattr(self.frame.scope, "name", "") == "__init__"
                 if isinstance(instance, Instance) and initializing and value.basis.features:
                     instance.of.fields[name] = value if self.frame.parent is None else lost([value])
@@ -156,9 +155,11 @@ class Binder(Evaluator):
         function = self.define(node)
         function.owner = self.frame.defines
         self.program.leads.defined(self.frame, node)
-        self.frame.bind(
-            node.name, constant(function) if function.decorators <= TRANSPARENT else UNKNOWN
-        )
+        value = constant(function) if function.decorators <= TRANSPARENT else UNKNOWN
+        decorators = (self.program.lookup(self.frame, name).only for name in function.decorators)
+        if any(isinstance(each, Thing | Member) for each in decorators):
+            value = value.on(DOUBTED)  # the source's own may only be named like Python's
+        self.frame.bind(node.name, value)
 
     def define_class(self, node: ast.ClassDef) -> None:
         frame = self.frame

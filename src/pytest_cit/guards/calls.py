@@ -15,7 +15,7 @@ from pytest_cit.guards.frames import (
     Method,
 )
 from pytest_cit.guards.reading import ENVIRON
-from pytest_cit.guards.sources import last_name
+from pytest_cit.guards.sources import MUTATORS, last_name
 from pytest_cit.guards.values import (
     DOUBTED,
     UNKNOWN,
@@ -46,6 +46,8 @@ class Caller(Decider):
         if isinstance(node.func, ast.Attribute):
             receiver = self.owner(node.func.value)
             function = self.member(receiver, node.func.attr)
+            if node.func.attr in MUTATORS and not isinstance(receiver.only, Outside):
+                self.program.leads.changed(self.frame, node.func.value)
         else:
             function = self.owner(node.func)
         positional = [self.value(argument) for argument in node.args]

@@ -128,6 +128,8 @@ class Evaluator(Caller):
 
     def _formatted(self, node: ast.FormattedValue) -> Value:
         value = self.value(node.value)
+        if node.format_spec:
+            self.value(node.format_spec)
         plain = node.conversion == -1 and node.format_spec is None
         return compute(operations.text_of, value) if plain else lost([value])
 

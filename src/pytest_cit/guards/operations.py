@@ -93,7 +93,9 @@ def identical(left: object, right: object) -> bool | None:
 
 
 def _contained(item: Any, collection: Any) -> bool | None:
-    return item in collection if is_data(item) and is_data(collection) else None
+    if not (is_data(item) and is_data(collection)):
+        return None
+    return item in collection and (None if _is_collection(item) else True)
 
 
 _RELATIONS: dict[type, tuple[Callable[[Any, Any], bool | None], bool]] = {

@@ -93,7 +93,9 @@ class Program:
         """The features whose values other code may replace."""
         spaces = (self.frame(s).names if isinstance(s, Module) else s.names for s in self.shared)
         values = [self.follow(value) for names in spaces for value in names.values()]
-        return self.written.union(*(value.basis.features for value in values))
+        replaced = any(self.sources.other_stores[name] for name in ("environ", "getenv"))
+        variables = self.inputs.with_variables if replaced else ()
+        return self.written.union(variables, *(value.basis.features for value in values))
 
     def held(self, name: str, value: Value) -> Value:
         """A value once it has a name. Any code that gets hold of a list or a set can change it."""

@@ -59,8 +59,11 @@ class Reader(ABC):
 
     def value(self, node: ast.expr) -> Value:
         value = self.owner(node)
-        if value is not UNKNOWN and value.only == _ENVIRON:
-            self.setting(UNKNOWN)  # wherever it goes from here
+        # Whatever gets hold of these can change them.
+        if type(item := value.only) is Module:
+            self.share(value)
+        elif item == _ENVIRON:
+            self.setting(UNKNOWN)
         return value
 
     def share(self, value: Value) -> None:
@@ -139,6 +142,8 @@ class Reader(ABC):
         if (found := self.inputs.module(name)) is None:
             return False
         self.program.reading(found.as_value())
+        if not self.catches_imports:
+            self.program.leads.needed(self.frame, found.basis.features)
         # Whatever else may go wrong, a hidden module is never imported.
         self.require(found, MISSING_MODULE, node, Basis(found.basis.features))
         return True
@@ -170,9 +175,7 @@ class Reader(ABC):
             return self.variable(first, node, second) if isinstance(first.only, str) else None
         if name.startswith(f"{ENVIRON}.") and name not in _LOOKS:
             self.setting(first)
-        elif name.endswith(".load_dotenv") or (
-            name.endswith("patch.dict") and first.only == ENVIRON
-        ):
+        elif name.endswith(".load_dotenv"):
             self.setting(UNKNOWN)
         elif name == "sys.modules.setdefault":
             self.providing(first)

@@ -19,7 +19,7 @@ from pytest_cit.guards.decisions import Note
 from pytest_cit.guards.values import Thing
 
 _NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
-_MUTATORS = frozenset({"append", "extend", "insert", "remove", "pop", "add", "discard", "update"})
+MUTATORS = frozenset({"append", "extend", "insert", "remove", "pop", "add", "discard", "update"})
 
 #: For each name that a scope binds, the lines where it does.
 Bindings = dict[str, list[int]]
@@ -63,6 +63,7 @@ class Sources:
         self.other_stores: Counter[str] = Counter()
         #: The last names of objects that are changed in place or given to ``setattr``.
         self.mutated: set[str] = set()
+        self._aliases: set[tuple[str, str]] = set()
         self._located: dict[Path, Module] = {}
         self._named: dict[str, set[Path]] = defaultdict(set)
         seen = set()
@@ -72,6 +73,7 @@ class Sources:
                 if path not in seen:
                     seen.add(path)
                     self._add(path, root)
+        self.mutated |= {name for alias, name in self._aliases if alias in self.mutated}
 
     def _shown(self, path: Path) -> str:
         inside = path.is_relative_to(self._folder)
@@ -188,10 +190,10 @@ class Sources:
             if type(node.ctx) is not ast.Load:
                 own = last_name(node.value) == "self"
                 (self.own_stores if own else self.other_stores)[node.attr] += 1
-            elif node.attr in _MUTATORS or node.attr == "__dict__":
+            elif node.attr in MUTATORS or node.attr == "__dict__":
                 self.mutated.add(last_name(node.value))
         elif kind is ast.Call:
-            self._notice_call(node, module)
+            self._notice_call(node, module, scope)
         elif kind is ast.Subscript:
             if type(node.ctx) is not ast.Load:
                 self.mutated.add(last_name(node.value))
@@ -208,17 +210,24 @@ class Sources:
             module.generators.add(scope)
         elif bound := bound_name(node):
             module.scopes[scope][bound].append(node.lineno)
+            if kind is ast.alias and node.asname:
+                self._aliases.add((node.asname, node.name.rpartition(".")[2]))
 
-    def _notice_call(self, node: ast.Call, module: Module) -> None:
+    def _notice_call(self, node: ast.Call, module: Module, scope: ast.AST) -> None:
         name = last_name(node.func)
-        if name in ("setattr", "delattr", "patch"):
+        patches = "patch" in (name, last_name(getattr(node.func, "value", None)))
+        if (patches or name in ("setattr", "delattr")) and node.args:
             # The first text is the attribute, or a dotted path to it.
             texts = (getattr(argument, "value", None) for argument in node.args[:2])
             if path := next((text for text in texts if isinstance(text, str)), None):
                 self.other_stores[path.rpartition(".")[2]] += 1
-            elif node.args:
-                self.mutated.add(last_name(node.args[0]))
-        module.dynamic |= name in ("globals", "exec") or (name == "vars" and not node.args)
+            else:
+                # As in setattr(sys.modules["app.conf"], name, value).
+                parts = (getattr(part, "value", None) for part in ast.walk(node.args[0]))
+                named = (part.rpartition(".")[2] for part in parts if isinstance(part, str))
+                self.mutated.update([last_name(node.args[0]), *named])
+        at_top = scope is module.tree and not node.args
+        module.dynamic |= name in ("globals", "exec") or (at_top and name in ("locals", "vars"))
 
 
 def bound_name(node: ast.AST) -> str | None:

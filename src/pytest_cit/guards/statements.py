@@ -86,6 +86,8 @@ class Walker(Binder):
 
     def _assert(self, node: ast.Assert) -> None:
         test = self.test(node.test)
+        if node.msg:
+            self.value(node.msg)
         if test.operands:
             # It rules nothing out, since python -O leaves it out.
             self.frame.route += (Step(ALWAYS, PLAIN, test.aim(True)),)
@@ -97,8 +99,8 @@ class Walker(Binder):
         return True
 
     def _raise(self, node: ast.Raise) -> bool:
-        if node.exc:
-            self.value(node.exc)
+        for part in filter(None, (node.exc, node.cause)):
+            self.value(part)
         self.frame.hazards += 1
         return self._abandon()
 
@@ -235,6 +237,8 @@ class Walker(Binder):
             raised = [each for each in raised if not any(each is other for other in caught)]
             start = self._entering(handler, node.body, caught, frame.hazards == hazards)
             starts.append(start or State(route, dict(anywhere)))
+            if not caught and _caught(handler) & _IMPORT_ERRORS:
+                self.program.leads.attempted(frame, node.body)
             if caught and not decided:
                 decided = True
                 onward = summed((end.route if end else caught[-1].onward)[len(route) :])
