@@ -163,6 +163,12 @@ def test_no_feature_is_blamed_for_a_test_that_fails_at_random(switches, rate):
         assert Inquiry(switches, tests).confirmed() <= {"true"}
 
 
+def test_a_coin_is_hardly_ever_blamed_on_the_only_feature():
+    model, rng = model_of(["A"]), random.Random(0)
+    tests = {"test": lambda product: "error" if rng.random() < 0.5 else PASS}
+    assert sum(bool(Inquiry(model, tests).confirmed() - {"true"}) for _ in range(300)) < 3
+
+
 def test_a_stray_failure_does_not_hide_the_true_cause_of_the_same_test(switches):
     strays = ["stray"]
 

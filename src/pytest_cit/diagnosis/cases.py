@@ -6,7 +6,11 @@ values and vary the rest, until one passes or none is worth running.
 
 A cause is *confirmed* when no passing product has it; when each of its values alone made the
 difference between a pass and a failure; and when it failed in products that vary the other features
-widely. Each anchor has a limit of probes, and each cause explains its anchor, so it ends.
+widely. Besides, the causes together must explain the answers far better than chance does, and
+products are repeated until they do.
+
+Each anchor has a limit of probes, each cause explains its anchor, and each repeat tells against
+chance, so it ends.
 """
 
 from __future__ import annotations
@@ -14,10 +18,11 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from math import comb, log2
 from random import Random
 from typing import NamedTuple
 
-from pytest_cit.diagnosis.hypotheses import Ranking, fits, weaken
+from pytest_cit.diagnosis.hypotheses import Ranking, weaken
 from pytest_cit.diagnosis.trials import ABSENT, PASSED, Trial
 from pytest_cit.diagnosis.values import Universe, Values, within
 from pytest_cit.model import Condition, all_of, negate
@@ -26,8 +31,8 @@ from pytest_cit.model import Condition, all_of, negate
 LEAST_FAILURES = 3
 #: From this many probes for one anchor on, every fourth checks that the test is stable.
 LONG_SEARCH = 16
-#: The most repeats that surprises and further causes call for, to rule out a flaky test.
-MOST_AUDITS = 6
+#: By so many bits must each cause explain the answers better than a test that fails at random.
+LEAST_EVIDENCE = 8
 #: An anchor is given up after this many probes, and more in a larger model.
 MOST_PROBES = 40
 #: So many products on which a test did not run, and the values that they share are avoided.
@@ -44,6 +49,11 @@ class Context(NamedTuple):
     #: For each product, how many cases wait for the cause of its failure.
     popularity: Counter[Values]
     rng: Random
+
+
+def _bits(*counts: int) -> float:
+    """The information in a sequence of random outcomes that have these counts."""
+    return sum(count * log2(sum(counts) / count) for count in counts if count)
 
 
 class Case:
@@ -68,7 +78,7 @@ class Case:
         #: Other tests disturb it, so it shares no probe.
         self.solitary = False
         self._disputed: Values | None = None
-        self._conflicts = self._surprises = self._audits = self._spent = 0
+        self._conflicts = self._spent = 0
         #: The hypothesis that the last probe put to the test.
         self._tested: Values | None = None
         self._shown: set[Values] = set()
@@ -101,7 +111,7 @@ class Case:
             self.probed[product] += 1
             self._record(product, answer)
         elif before == PASSED and (answer == ABSENT or answer in self._noise):
-            self.answers[product] = ABSENT
+            self.answers[product], self.causes = ABSENT, []  # which may have rested on that pass
         elif alone or (answer == PASSED and product in self.run):
             self._distrust(before or answer)
             self.probed[product] = 1
@@ -134,16 +144,39 @@ class Case:
             map(self.universe.product(product).holds, self.known)
         )
 
+    def _failing(self) -> list[Values]:
+        """The failing products, but for those with a known cause."""
+        failing = [product for product, answer in self.answers.items() if answer > PASSED]
+        for known in self.known:
+            failing = [p for p in failing if not self.universe.product(p).holds(known)]
+        return failing
+
     def unexplained(self) -> list[Values]:
         """The failing products that have no cause yet."""
-        failing = [product for product, answer in self.answers.items() if answer > PASSED]
+        failing = self._failing()
         for cause in (*self.causes, *self.guesses):
             failing = [product for product in failing if product & cause != cause]
-        return [p for p in failing if not self._is_explained(p)] if self.known else failing
+        return failing
 
     @property
     def is_open(self) -> bool:
-        return bool(self.unexplained())
+        return bool(self.unexplained()) or not self.is_convincing
+
+    @property
+    def is_convincing(self) -> bool:
+        """Is it much shorter to name the causes than to list the answers?
+
+        Some causes fit any answers, those of a flaky test too, but then they save nothing.
+        """
+        if not any(self.causes):
+            return True
+        failing, passing = self._failing(), self._with(PASSED)
+        left = [p for p in failing if not any(within(cause, p) for cause in self.causes)]
+        listed = _bits(sum(map(self._times, failing)), sum(map(self._times, passing)))
+        sizes, features = map(int.bit_count, self.causes), len(self.universe.domains)
+        named = sum(size + log2(comb(features, size)) for size in sizes)
+        saved = listed - named - _bits(len(left), len(passing))
+        return saved >= LEAST_EVIDENCE * len(self.causes)
 
     @property
     def is_unstable(self) -> bool:
@@ -170,6 +203,8 @@ class Case:
         while self.is_open:
             if self._disputed is not None:
                 return self._disputed
+            if not self.unexplained():
+                return self._audit()
             anchor = max(
                 self.unexplained(),
                 key=lambda p: (p in self.run, self._times(p) > 1, context.popularity[p]),
@@ -190,8 +225,6 @@ class Case:
         universe, passing = self.universe, self._with(PASSED)
         if self._spent >= LONG_SEARCH and self._spent % 4 == 0:
             return self._audit()
-        if self._tested is not None and not fits(self._tested, passing):
-            self._surprises, self._tested = self._surprises + 1, None
         ranking = self._rank(anchor, context.familiar)
         # Probes go where the test runs, and where nothing else is known to make it fail.
         holds = universe.product(anchor).holds
@@ -222,19 +255,18 @@ class Case:
             if (plain := trial.plainest()) is not None and not self.probed[plain]:
                 return plain
         challenger = trial.challenger(context.rng)
-        in_doubt = is_new and bool(self._surprises or self.causes)
+        in_doubt = is_new and not all(within(cause, product) for product in self._failing())
         if challenger is not None and trial.rivals.is_worth(challenger, cause, in_doubt):
             return challenger
-        least = LEAST_FAILURES + min(self._surprises, 3) if cause else 1
+        least = LEAST_FAILURES if cause else 1
         if sum(self.probed[product] for product in trial.failing) < least:
             return challenger or min(trial.failing, key=self.probed.__getitem__)
         # A test that passes only after others would fail in every probe.
         if passing and not any(self.probed[product] for product in passing):
             return passing[0]
-        if self._audits < min(
-            2 * max(self._surprises - 1, 0) + is_new * len(self.causes), MOST_AUDITS
-        ):
-            return self._audit()
+        # A flaky test needs ever more causes, so each further one calls for a repeated pass.
+        if is_new and passing and sum(self._times(p) - 1 for p in passing) < len(self.causes):
+            return min(passing, key=self._times)
         self._confirm(cause)
         return None
 
@@ -250,10 +282,9 @@ class Case:
         ]
 
     def _audit(self) -> Values:
-        """A product to run again: in turn one that passed and one that failed."""
-        self._audits += 1
-        ran = [product for product, answer in self.answers.items() if answer != ABSENT]
-        return min(ran, key=lambda p: ((self.answers[p] > 0) == self._audits % 2, self._times(p)))
+        """A product to run again. The rarer answer is the harder for a flaky test to repeat."""
+        sides = filter(None, (self._with(PASSED), self._failing()))
+        return min(min(sides, key=lambda side: sum(map(self._times, side))), key=self._times)
 
     def _absences(self) -> Iterator[Condition]:
         """Where the test seems to be skipped, or not to be collected."""

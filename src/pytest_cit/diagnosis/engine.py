@@ -215,7 +215,7 @@ class Diagnosis:
         for case in self._cases:
             if case.is_unstable:
                 yield Finding(tuple(case.subjects), None)
-            yield from self._findings(case, case.causes, confirmed=True)
+            yield from self._findings(case, case.causes, confirmed=case.is_convincing)
             yield from self._findings(case, case.suspects(familiar), confirmed=False)
 
     def _findings(self, case: Case, causes: Iterable[Values], confirmed: bool) -> Iterator[Finding]:

@@ -18,6 +18,8 @@ from pytest_cit.sampling.bits import bitset, members
 #: By the size of the hypothesis: a probe that rules out a smaller share of the pairs is not
 #: worth its time. The more values a cause has, the rarer are faults that need yet another.
 WORTHWHILE = (0.0005, 0.0005, 0.006, 0.05)
+#: Beyond this many features, the share for two values falls: a larger run can afford the probes.
+SMALL_MODEL = 20
 #: Each value of an option is tried, until this many products have failed.
 MOST_FOR_OPTIONS = 12
 _ATTEMPTS = 3
@@ -63,8 +65,9 @@ class Rivals:
         return self.singles(product), self.share(product)
 
     def is_worth(self, product: Values, cause: Values, in_doubt: bool) -> bool:
-        least = WORTHWHILE[0 if in_doubt else min(cause.bit_count(), len(WORTHWHILE) - 1)]
-        return bool(self.singles(product)) or self.share(product) > least
+        size = 0 if in_doubt else min(cause.bit_count(), len(WORTHWHILE) - 1)
+        excess = max(1, len(self.universe.domains) / SMALL_MODEL) if size == 2 else 1
+        return bool(self.singles(product)) or self.share(product) > WORTHWHILE[size] / excess
 
     def challenger(
         self, rng: Random, also: Region = (), first: Sequence[int] = ()
