@@ -113,9 +113,10 @@ def test_an_entry_expects_no_other_way_to_fail(project, how, phase):
     assert result.ret == 1
     assert "xfailed" not in result.report["tests"]["test_it.py::test_it"]["results"].values()
     result.stdout.fnmatch_lines([f"{FILE}: test_it.py::test_it failed in a new way ({how})."])
-    assert project.cit(PROBES, "--cit-accept").ret == 0
-    assert f"how: {how}" in (project.path / FILE).read_text()
-    assert project.cit().ret == 0
+    if how == "teardown":  # a crash is accepted in test_diagnosing_runs.py
+        assert project.cit(PROBES, "--cit-accept").ret == 0
+        assert "how: teardown" in (project.path / FILE).read_text()
+        assert project.cit().ret == 0
 
 
 @pytest.mark.parametrize("option", ["--cit-probes=0", "--cit-shard=2/4", "--cit-max-products=2"])
@@ -144,6 +145,12 @@ def test_causes_that_turn_out_to_be_one_keep_all_their_reasons(model):
     before = Accepted((entry("A and B", "one"), entry("A and not B", "two")))
     (merged,) = Accepted().adding([entry("A")], before).entries
     assert merged.reason == "one\ntwo"
+
+
+def test_a_reason_follows_a_renamed_feature(model):
+    before = Accepted((Entry("OLD", None, "disruption", frozenset(["t"]), "by design"),))
+    after = before.adding([Entry("A", model.parse("A"), "disruption", frozenset(["t"]))], before)
+    assert [(e.when, e.reason) for e in after.entries] == [("A", "by design"), ("OLD", "by design")]
 
 
 def test_what_would_let_tests_run_nowhere_is_not_accepted(project):

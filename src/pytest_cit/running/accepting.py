@@ -106,16 +106,15 @@ class Accepted:
         groups: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
         for entry in (*self.entries, *new):
             groups[entry.key].append(entry)
+        # An entry that the model cannot read stays in the file, but its feature may be renamed.
+        bygone = [old for old in before.entries if old.key not in groups or old.condition is None]
         entries = []
         for key, group in sorted(groups.items()):
             subjects = frozenset().union(*(entry.subjects for entry in group))
-            gained = subjects.difference(*(e.subjects for e in before.entries if e.key == key))
-            reasons = [
-                old.reason
-                for old in before.entries
-                if old.key == key or (old.key not in groups and old.subjects & gained)
-            ]
-            reasons = [*reasons, *(entry.reason for entry in group)]
+            same = [old for old in before.entries if old.key == key]
+            gained = subjects.difference(*(old.subjects for old in same))
+            heirlooms = [old for old in bygone if old.subjects & gained]
+            reasons = (entry.reason for entry in (*same, *group, *heirlooms))
             reason = "\n".join(dict.fromkeys(filter(None, reasons)))
             entries.append(replace(group[0], subjects=subjects, reason=reason))
         return Accepted(tuple(entries))
