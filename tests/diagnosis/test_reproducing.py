@@ -46,4 +46,4 @@ def test_a_value_that_may_be_secret_is_left_to_the_shell(command, given, printed
 
 
 def test_a_test_that_hung_is_given_the_same_time(command):
-    assert "-o faulthandler_timeout=1.5 -o faulthandler_exit_on_timeout=true" in command("", 1.5)
+    assert command("", 1.5) == "pytest --cit-product=default --cit-timeout=1.5"

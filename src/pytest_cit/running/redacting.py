@@ -25,7 +25,7 @@ _SHORTENED = re.compile(r"'([^'\n]{0,200}?)\.\.\.([^'\n]{0,200})'")
 _IN_ID = re.compile(r"\$\{env:([^{}]+)\}")
 _SECRET = re.compile(r"TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE", re.IGNORECASE)
 _SECRET_WORD = r"(?:TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|KEY|CREDENTIAL|AUTH(?:ORIZATION)?)S?"
-_SECRET_OPTION = re.compile(rf"{_SECRET_WORD}(_|$)")
+SECRET_OPTION = re.compile(rf"{_SECRET_WORD}(_|$)")
 #: Within a value: the password of a URL, or what follows ``password=`` and the like.
 _CREDENTIAL = re.compile(
     rf"://[^/:@\s]*:(.+)@|(?<![^\s;&?_-]){_SECRET_WORD}(?:=|: )\s*(.+)", re.IGNORECASE
@@ -78,7 +78,7 @@ def _secret_options(config: pytest.Config) -> Iterator[tuple[str, str]]:
             continue
         name = option.upper()
         for value in values if isinstance(values, list) else [values]:
-            if _SECRET_OPTION.search(name) and value and value is not True:
+            if SECRET_OPTION.search(name) and value and value is not True:
                 yield name, str(value)
             elif match := _CREDENTIAL.search(str(value)):
                 yield f"{name}_SECRET_PART", match[1] or match[2]

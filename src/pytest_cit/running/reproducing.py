@@ -24,10 +24,8 @@ _WITH_VALUES = re.compile(
     r"--(cit-(?!model|direct)[\w-]+|junit-?xml|cov(-[\w-]+)?|html|report-log|basetemp|tb|numprocesses|dist)|-n"
 )
 _WRITING = ("--cit-accept", "--cit-report")
-_EXIT_ON_TIMEOUT = "faulthandler_exit_on_timeout=true"
 #: Options whose values are no secret, though a variable may happen to hold the same.
 _PUBLIC = ("-k", "-m", "-p", "-W", "--deselect", "--pyargs", "pythonpath")
-_SECRET = re.compile(r"(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|KEY|CREDENTIAL|\bAUTH)S?\b")
 _OPTION, _NAME = re.compile(r"-[\w-]+"), re.compile(r"[\w.-]+")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LOGIN = re.compile(r"://[^/\s]+@")
@@ -40,8 +38,8 @@ def command(config: pytest.Config, product: Product, test: str, timeout: float |
     # Outside the rootdir, as under --pyargs, an id does not tell the path.
     is_named = bool(path) and (root / path).exists()
     arguments = [*_path(config), *_kept(config, keep_targets=not is_named)]
-    if timeout:  # --cit-timeout needs an array
-        arguments[:0] = ["-o", f"faulthandler_timeout={timeout:g}", "-o", _EXIT_ON_TIMEOUT]
+    if timeout:
+        arguments.insert(0, f"--cit-timeout={timeout:g}")
     words = list(_quoted(arguments, product))
     if is_named:
         if vars(config.known_args_namespace).get("dist") == "loadgroup":
@@ -82,7 +80,7 @@ def _hidden(option: str, value: str, product: Product) -> str:
         return value
     hidden = redacting.failure(product, value).message
     words = re.findall("[A-Z0-9]+", option.upper())
-    if not _SECRET.search(" ".join(words)):
+    if not redacting.SECRET_OPTION.search("_".join(words)):
         name, equals, rest = value.partition("=")
         if equals and _NAME.fullmatch(name):
             return f"{name}={_hidden(name, rest, product)}"
