@@ -73,6 +73,12 @@ MISTAKES = [
     (AB + "strength: [{t: 7, features: [A]}]", "from 1 to 6"),
     (AB + "strength: [{t: 2}]", "needs both keys"),
     (AB + "strength: [{t: 2, features: [A, C]}]", "unknown feature 'C'"),
+    ("features: {A: , X: [on, off]}\nconstraints: X implies A", "write 'X == true'"),
+    ("features: {X: ['No', 'Yes']}\nproducts: {p: X}", "holds for No too; write 'X == Yes'"),
+    ("features: {py: [3.9, 3.11]}\nconstraints: py >= 3.11", "in the order of versions"),
+    ("features: {n: [1, 2, '-3']}\nconstraints: n < 2", "the value '-3' of n is not one"),
+    (AB + "tests:\n  constraints: [A implies B]", "'constraints' stands inside 'tests'"),
+    (AB + "products:\n  constraints: [not A]", "'constraints' stands inside 'products'"),
     (AB + "build: [make, all]", "expected one shell command"),
     (AB + "guards: [settings.X]", "with {feature} in it"),
     (AB + "---\nconstraints: [A]", "a second YAML document"),
@@ -91,6 +97,19 @@ def test_a_mistake_is_named_with_its_line(refusal, text, words):
 @pytest.mark.parametrize("text", ["", "# nothing\n", "features:", "features: {A: {abstract: on}}"])
 def test_a_model_needs_a_concrete_feature(refusal, text):
     assert refusal(text).startswith("cit.yaml: the model has ")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("features: {X: [on, off], Y: [on, off]}\nconstraints: X != Y", 2),
+        ("one_of: {X: [on, off], Y: }\nconstraints: X", 2),
+        ("features: {x: [0.5, 0.25, 0.125]}\nconstraints: x > 0.2", 2),
+        ("features: {x: [2, 1.5, 1.25]}\nconstraints: x < 1.4", 1),
+    ],
+)
+def test_what_only_resembles_a_mistake_is_read(load, products, text, expected):
+    assert len(products(load(text))) == expected
 
 
 def test_an_impossible_model_names_the_rules_to_blame(refusal):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +11,11 @@ from pytest_cit.errors import CitError
 from pytest_cit.formats.effects import check_variables
 from pytest_cit.formats.imports import imported
 from pytest_cit.formats.nodes import Node
-from pytest_cit.formats.portfolio import Portfolio, condition_text, meeting
+from pytest_cit.formats.portfolio import Portfolio, condition_text, meeting, read_condition
 from pytest_cit.formats.tree import CHILDREN, Tree
 from pytest_cit.model import (
     DEFAULT,
     TRUE,
-    Condition,
     Constraint,
     Model,
     On,
@@ -39,6 +39,7 @@ _KEYS = (
 def build(root: Node, folder: Path) -> Model:
     """A model that has a valid product, and whose every part was checked against its features."""
     fields = defaultdict(lambda: Node(None, root.place), root.fields("the model", _KEYS))
+    _check_strays(fields)
     tree = Tree()
     # So far only enough of the model to parse conditions with.
     if "import" in fields:
@@ -81,6 +82,17 @@ def build(root: Node, folder: Path) -> Model:
     return model
 
 
+def _check_strays(fields: Mapping[str, Node]) -> None:
+    """Below a key that maps names to conditions, the constraints would pass for one entry."""
+    for owner in ("tests", "products", "variants"):
+        for key, _ in fields[owner].pairs(owner) if fields[owner].is_mapping else ():
+            if key.data == "constraints":
+                raise key.error(
+                    f"'constraints' stands inside {owner!r}; check its indentation or, "
+                    "in TOML, move it above that table's header"
+                )
+
+
 def _check_names(model: Model) -> None:
     """A name needs no quotes when it stands alone, so it must not read as another condition."""
     for name, feature in model.features.items():
@@ -108,7 +120,7 @@ def _check_possible(model: Model) -> None:
 
 def _constraint(node: Node, model: Model) -> Constraint:
     text = node.text("a condition").strip()
-    return Constraint(model.parse(text, node.place), " ".join(text.splitlines()), node.place)
+    return Constraint(read_condition(node, model), " ".join(text.splitlines()), node.place)
 
 
 def _pattern(key: Node, node: Node, model: Model) -> Pattern:
@@ -149,14 +161,10 @@ def _strength(node: Node, model: Model) -> Strength:
         if feature.name in names:
             raise item.repeats(f"the feature {feature.name!r}", None)
         names[feature.name] = None
-    where = _condition(fields["where"], model) if "where" in fields else TRUE
+    where = read_condition(fields["where"], model) if "where" in fields else TRUE
     return Strength(
         t if type(t) is int else None, tuple(names or model.concrete), node.place, where
     )
-
-
-def _condition(node: Node, model: Model) -> Condition:
-    return model.parse(condition_text(node, model), node.place)
 
 
 def _guard(node: Node) -> str:
@@ -168,5 +176,5 @@ def _guard(node: Node) -> str:
 
 
 def _variant(key: Node, node: Node, model: Model, folder: Path) -> Variant:
-    condition = TRUE if node.data == DEFAULT else _condition(node, model)
+    condition = TRUE if node.data == DEFAULT else read_condition(node, model)
     return Variant(folder / key.name("a path"), condition, key.place)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from pytest_cit.errors import CitError
 from pytest_cit.formats import cells
 from pytest_cit.formats.effects import Settings, find_label
-from pytest_cit.formats.nodes import Node
-from pytest_cit.model import DEFAULT, Condition, Model, Pinned, Segment, Value, all_of, quote
+from pytest_cit.formats.nodes import FLAGS, Node
+from pytest_cit.model import DEFAULT, Condition, Is, Model, Pinned, Segment, Value, all_of, quote
+from pytest_cit.model.conditions import atoms
 
 if TYPE_CHECKING:
     from pytest_cit.formats.tables import Row
@@ -30,6 +31,23 @@ def condition_text(node: Node, model: Model) -> str:
     if len(texts) == 1:
         return texts[0]
     return " and ".join(quote(text) if text in model.features else f"({text})" for text in texts)
+
+
+def read_condition(node: Node, model: Model) -> Condition:
+    """An option of true and false is refused where it stands alone, since it holds for both."""
+    condition = model.parse(condition_text(node, model), node.place)
+    tests = list(atoms(condition))
+    compared = {test.name for test in tests if isinstance(test, Is)}
+    for name in (test.name for test in tests if test.name not in compared):
+        feature = model.features[name]
+        if feature.is_option and name in model.required:
+            sides = {FLAGS.get(text.lower()): text for text in feature.labels}
+            if sides.keys() == {True, False}:
+                raise node.error(
+                    f"{name} is an option, so its bare name holds for {sides[False]} too; "
+                    f"write '{Is(name, (sides[True],))}'"
+                )
+    return condition
 
 
 def meeting(model: Model, values: Mapping[str, Value]) -> Condition:
@@ -82,7 +100,7 @@ class Portfolio:
             if node.is_mapping:
                 condition = meeting(self.model, self._values(node))
             else:
-                condition = self.model.parse(condition_text(node, self.model), node.place)
+                condition = read_condition(node, self.model)
             yield Pinned(name, condition, key.place)
 
     def _tabled(self, node: Node) -> Iterator[Pinned]:

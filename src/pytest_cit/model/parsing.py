@@ -63,6 +63,8 @@ _FOREIGN = {
     "=>": "implies",
     "->": "implies",
     "requires": "implies",
+    "excludes": "implies not",
+    "xor": "iff not",
     "<->": "iff",
     "<=>": "iff",
     ",": "and",
@@ -98,6 +100,14 @@ def _tokens(text: str) -> list[_Token]:
             is_word = match["word"] and match[0] not in KEYWORDS
             tokens.append(_Token(match[0], "word" if is_word else "sign"))
     return tokens
+
+
+def _are_versions(numbers: Mapping[str, float]) -> bool:
+    """Do they rise as versions do, though not as numbers?"""
+    if not all(re.fullmatch(r"[1-9]\d*(\.\d+)?", text) for text in numbers):
+        return False
+    as_versions = sorted(numbers, key=lambda text: [*map(int, text.split("."))])
+    return list(numbers) == as_versions != sorted(numbers, key=numbers.__getitem__)
 
 
 class _Parser:
@@ -215,6 +225,8 @@ class _Parser:
                 return f"; write {quote(name)} with the quotes"
             if feature.is_option and word in feature.labels:
                 return f"; did you mean '{Is(name, (word,))}'?"
+        if word in _FOREIGN:
+            return f"; write {_FOREIGN[word]!r}"
         return did_you_mean(word, self.features)
 
     def count(self, kind: str) -> Condition:
@@ -252,6 +264,8 @@ class _Parser:
             if candidate in feature.labels:
                 return candidate
         hint = did_you_mean(text, feature.labels) or f"; it has {', '.join(feature.labels[:12])}"
+        if text in self.features and not feature.is_option:
+            hint = "; to say that two switches agree, write 'iff'"
         raise self.error(f"{feature.name} has no value {text!r}{hint}")
 
     def among(self, feature: Feature, labels: tuple[str, ...], negated: bool) -> Condition:
@@ -270,11 +284,16 @@ class _Parser:
             if isinstance(value, int | float) and not isinstance(value, bool)
         }
         for text in feature.labels:
-            if not numbers or (text not in numbers and text[:1].isdecimal()):
+            if not numbers or (text not in numbers and text.lstrip("+-.")[:1].isdecimal()):
                 raise self.error(
                     f"{sign!r} compares numbers, and the value {text!r} of {feature.name} "
                     "is not one; list the values with 'in [...]'"
                 )
+        if _are_versions(numbers):
+            raise self.error(
+                f"{sign!r} compares numbers, and the values of {feature.name} are in the order "
+                "of versions, where 3.9 comes before 3.11; list the values with 'in [...]'"
+            )
         return numbers
 
     def compared(self, feature: Feature, sign: str, bound: float) -> Condition:
