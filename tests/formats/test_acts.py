@@ -75,6 +75,11 @@ def test_relations_are_strengths_and_given_tests_are_pinned(load):
     assert [str(pin.condition) for pin in model.pinned] == ["OS == Linux and TLS and M == 2"]
 
 
+def test_a_comment_is_no_part_of_a_value(load):
+    model = load('[Parameter]\nA (enum): --fast, "x -- y", z -- for now, three', "m.txt")
+    assert model.features["A"].values == ("--fast", "x -- y", "z")
+
+
 def test_a_value_that_an_enum_lacks_is_announced(load, caplog):
     load(SYSTEM + '[Constraint]\nOS != "linux"', "m.txt")
     assert """10: OS never has the value "linux"; did you mean 'Linux'?""" in caplog.text

@@ -36,6 +36,11 @@ def test_values_are_numbers_only_if_they_print_back_the_same(load, products):
     assert products(model) == {("3.10",), ("007",)}
 
 
+def test_hexadecimal_values_compare_as_numbers(load, products):
+    model = load("A: 0x2, 0x1E\nB: 0x10, 0x9\n[A] < [B] AND [B] <> 0x09;", "m.txt")
+    assert products(model) == {("0x2", "0x10")}
+
+
 def test_a_value_goes_by_its_first_name_and_the_heaviest_is_the_default(load):
     model = load('SKU: Home, Server | Datacenter (5), ~Bad|Worse\n[SKU] <> "Datacenter";', "m.txt")
     feature = model.features["SKU"]
@@ -74,11 +79,14 @@ def test_picts_options_can_be_given_on_import(load, write, products):
     ("text", "warning"),
     [
         ("[Sise] = 1;", "4: this constraint is skipped, as in PICT: 'Sise' is not a parameter"),
+        ('[File system] <> "NTSF";', '4: File system never has the value "NTSF"; did you mean'),
+        ("[Size] IN {1,\n 3};", "5: Size never has the value 3"),
+        ('[File system] NOT LIKE "ext*";', '4: File system has no value like "ext*"'),
         ("{ Size, Limt } @ 2", "4: this sub-model is skipped"),
         ("More: <Sise>", "4: <Sise> names no earlier parameter"),
     ],
 )
-def test_what_pict_skips_is_announced(load, caplog, text, warning):
+def test_what_pict_warns_of_is_announced(load, caplog, text, warning):
     load(PARAMETERS + text, "m.txt")
     assert warning in caplog.text
 
@@ -93,6 +101,9 @@ def test_what_pict_skips_is_announced(load, caplog, text, warning):
         ("IFF [Size] = 1 THEN [Limit] IN {1, 10};", "4: expected a parameter in square brackets"),
         ("[Size] != 1;", "write '<>'"),
         ("[Size] = 1;\n\n[Size] = 1", "6: expected ';' at the end"),
+        ("[Size] = 1\n\n[Size] = 1;", "4: expected ';' at the end"),
+        ("[Size] = 1; # why", "a comment needs a line of its own"),
+        ("IF Size IN {1, 10} THEN Limit = 1;", "4: expected a parameter in square brackets"),
         ("[Size] = 1e999999999;", "4: the number 1e999999999... is too large"),
         ("{ Size, Limit } @ 3", "4: the order 3 is more than"),
         ("Many: " + ",".join(map(str, range(2000))), "4: Many has 1,001 values, over the limit"),

@@ -94,6 +94,7 @@ BOMB = '<!DOCTYPE m [<!ENTITY e0 "ha">' + "".join(
         (FEATUREIDE.format("<var>db</var>"), "13: unknown feature 'db'; did you mean 'DB'?"),
         (FEATUREIDE.format(f"<xor>{A}{B}</xor>"), "13: <xor> is not supported in <rule>"),
         (FEATUREIDE.format(f"<imp>{A}</imp>"), "13: <imp> holds 1 formulas, and needs 2"),
+        (FEATUREIDE.format(f"<disj>A{B}</disj>"), "13: <disj> holds only elements, found the text"),
         (FEATUREIDE.format(A + B), "13: <rule> holds 2 formulas, and needs 1"),
         (FEATUREIDE.format(A).replace("abstract", "Abstract"), "5: unknown attribute 'Abstract'"),
         (FEATUREIDE.format(A).replace('"X"', '"A"'), "10: the feature 'A' is given twice"),

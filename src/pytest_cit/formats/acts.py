@@ -30,6 +30,7 @@ from pytest_cit.model.features import MAX_T
 
 _SECTIONS = ("system", "parameter", "relation", "constraint", "test set")
 _HEADER = re.compile(r"\[([\w ]+)\]\s*(?:--.*)?")
+_COMMENT = re.compile(r"""("[^"]*")|(?:^--|\s--\s).*""")
 _PARAMETER = re.compile(r"([^():]+)(?:\(([^()]*)\)\s*)?:(.*)")
 _RELATION = re.compile(r"(?:[^:(]*:\s*)?\((.*),\s*(\d{1,9})\s*\)")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
@@ -38,7 +39,7 @@ _TYPES = {"enum": "enum", "boolean": "boolean", "bool": "boolean"} | dict.fromke
     ("int", "integer", "number", "range"), "int"
 )
 _TOKENS = re.compile(
-    r"""(?:^\w+\s*:)|(?:\s--\s.*)|(?P<text>"[^"]*"|'[^']*')|(?P<number>[0-9]+(?![\w.]))"""
+    r"""(?:^\w+\s*:)|(?P<text>"[^"]*"|'[^']*')|(?P<number>[0-9]+(?![\w.]))"""
     r"|(?P<name>[\w.$]+)|(?P<sign>&&|\|\||=>|[=!<>]=|\S)"
 )
 
@@ -61,14 +62,14 @@ def read(path: Path) -> Model:
 def _sections(path: Path) -> dict[str, Lines]:
     sections: dict[str, Lines] = defaultdict(list)
     name = ""
-    for index, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
-        place = Place(str(path), index)
+    for index, whole in enumerate(read_text(path).split("\n"), 1):
+        line, place = _COMMENT.sub(r"\1", whole.strip()).strip(), Place(str(path), index)
         if header := _HEADER.fullmatch(line):
             name = header[1].strip().lower().removesuffix("s")
             if name not in _SECTIONS:
                 hint = did_you_mean(name, map(str.title, _SECTIONS))
                 raise CitError(f"the section [{header[1]}] is not supported{hint}", place)
-        elif line and not line.startswith("--"):
+        elif line:
             if not name or (name == "system" and not re.match(r"name\s*:", line, re.IGNORECASE)):
                 raise CitError("this line belongs in a section, such as [Parameter]", place)
             sections[name].append((line, place))

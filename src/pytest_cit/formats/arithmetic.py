@@ -83,7 +83,9 @@ class Term:
 
 
 def number(text: str, fail: Fail) -> Number:
-    """The exact value of a decimal number."""
+    """The exact value of a decimal or hexadecimal number."""
+    if "x" in text.lower():
+        return int(text, 16)
     if len(text) > 100 or len(text.lower().partition("e")[2].lstrip("+-")) > 3:
         raise fail(f"the number {text[:20]}... is too large")
     value = Fraction(text)

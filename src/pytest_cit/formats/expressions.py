@@ -85,7 +85,7 @@ class Cursor:
         return CitError(message, Place(self.source, self.previous.line))
 
     def unexpected(self, wanted: str, hint: str = "") -> CitError:
-        if self.token.kind == "end":
+        if self.token.kind == "end" or (wanted == "';'" and self.token.line > self.previous.line):
             return self.error(f"expected {wanted} at the end of the line{hint}")
         if self.token.kind == "sign" and self.token.text.startswith(('"', "'", "/*")):
             return CitError(f"this {self.token.text[:2]} is never closed", self.place)

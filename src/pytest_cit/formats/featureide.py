@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pytest_cit.errors import did_you_mean
+from pytest_cit.errors import CitError, did_you_mean
 from pytest_cit.formats.drafts import Draft
 from pytest_cit.formats.expressions import check_nesting
 from pytest_cit.formats.xml_file import Element
@@ -44,7 +44,11 @@ def build(root: Element) -> Model:
 
 
 def _parts(element: Element, *known: str) -> list[Element]:
-    """The children that matter. An unknown one might hold a rule, so it is refused."""
+    """The children that matter. An unknown one, or text, might hold a rule, so it is refused."""
+    for line, piece in element.pieces:
+        if text := piece.strip():
+            problem = f"<{element.tag}> holds only elements, found the text {text[:60]!r}"
+            raise CitError(problem, element.place._replace(line=line))
     parts = [child for child in element.children if child.tag not in _DECORATIONS]
     for part in parts:
         if part.tag not in known:

@@ -17,7 +17,7 @@ from pytest_cit.model.features import MAX_T
 #: The first line of the constraints. Parameters may be called ``if`` or ``not``, as in PICT.
 _CONSTRAINT = re.compile(
     r"(?:if\b)?(?:[\s(]|not\b)*+(?:$|\[[^\]]*\](?!\s*[:,])|is(?:negative|positive)\s*\()"
-    r"|if\b[^:,\[]*\[",
+    r"|if\b[^:,\[]*\[|if\s(?=.*;$).*\bthen\b",
     re.IGNORECASE,
 )
 _FUNCTION = re.compile(r"is(?:negative|positive)\s*\(", re.IGNORECASE)

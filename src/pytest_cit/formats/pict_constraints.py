@@ -7,20 +7,26 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import ClassVar, NamedTuple
 
-from pytest_cit.errors import did_you_mean
+from pytest_cit.errors import Place, did_you_mean
 from pytest_cit.formats.arithmetic import Term, among, compare, constant, number, variable
 from pytest_cit.formats.drafts import Draft
 from pytest_cit.formats.expressions import Parser, scan
 from pytest_cit.model import TRUE, And, Condition, Feature, Implies, Or, Remark, any_of, negate
 
-_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = r"[-+]?(?:0[xX][0-9a-fA-F]+|[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKENS = re.compile(
     r"""(?P<parameter>\[(?:[^\]\\\n]|\\.)*\])|(?P<text>"(?:[^"\\\n]|\\.)*")"""
     r"|(?P<function>(?i:is(?:negative|positive))\s*\([^)]*\))"
     rf"|(?P<number>{_NUMBER})|(?P<word>[^\W\d]+)|(?P<sign><>|[<>!=]=|\S)"
 )
 _RELATIONS = {"=": "==", "<>": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_HINTS = {"!=": "; write '<>'", "==": "; write '='", "&": "; write AND", "|": "; write OR"}
+_HINTS = {
+    "!=": "; write '<>'",
+    "==": "; write '='",
+    "&": "; write AND",
+    "|": "; write OR",
+    "#": "; a comment needs a line of its own",
+}
 
 
 class Parameter(NamedTuple):
@@ -78,7 +84,7 @@ class Constraints(Parser):
         negated = self.take("not")
         if self.take("in"):
             self.expect("{")
-            values = self.separated(",", self._value)
+            values = self.separated(",", lambda: self._member(parameter))
             self.expect("}")
             condition = self._among(parameter, values)
         elif self.take("like"):
@@ -99,7 +105,7 @@ class Constraints(Parser):
 
     def _relation(self, parameter: Parameter | None, sign: str) -> Condition:
         if self.token.kind != "parameter":
-            other = self._value()
+            other = self._member(parameter) if sign in ("==", "!=") else self._value()
         elif (second := self._parameter()) is None:
             return TRUE
         elif second is parameter:
@@ -126,12 +132,14 @@ class Constraints(Parser):
         if self._term(parameter).numeric:
             raise self.error(f"LIKE is for text, and {parameter.feature.name} has numbers")
         glob, texts = pattern.replace("[", "[[]"), parameter.texts
-        return among(
-            parameter.feature, (t for t in texts if fnmatchcase(self.fold(texts[t]), glob))
-        )
+        matches = [text for text in texts if fnmatchcase(self.fold(texts[text]), glob)]
+        if not matches:
+            self._warn(f"{parameter.feature.name} has no value like {self.previous.text}")
+        return among(parameter.feature, matches)
 
     def _parameter(self) -> Parameter | None:
-        text = self.read("parameter", "a parameter in square brackets")
+        hint = _HINTS.get(self.token.text, "")
+        text = self.read("parameter", "a parameter in square brackets", hint)
         return self._find(self._unescaped(text[1:-1]))
 
     def _find(self, name: str) -> Parameter | None:
@@ -150,6 +158,20 @@ class Constraints(Parser):
                 term = variable(feature, {t: self.fold(texts[t]) for t in texts})
             self._terms[feature.name] = term
         return self._terms[feature.name]
+
+    def _member(self, parameter: Parameter | None) -> Term:
+        """A value that the parameter should have. PICT too goes on if it does not, and warns."""
+        value = self._value()
+        if parameter:
+            name, term, text = parameter.feature.name, self._term(parameter), self.previous.text
+            if all(term.value({name: t}) != value.value({}) for t in parameter.texts):
+                alias = parameter.feature.aliases.get(text.strip('"'))
+                hint = did_you_mean(alias or text.strip('"'), parameter.texts.values())
+                self._warn(f"{name} never has the value {text}{hint}")
+        return value
+
+    def _warn(self, text: str) -> None:
+        self.draft.remarks.append(Remark(text, Place(self.source, self.previous.line), urgent=True))
 
     def _value(self) -> Term:
         if self.token.kind == "number":
