@@ -81,6 +81,31 @@ def test_weights_may_have_their_digits_grouped_and_products_may_be_numbered(read
     assert [row.weight for row in rows] == [1200.5, 1_200_000, 1200, 0.25]
 
 
+def test_a_value_with_grouped_digits_is_not_taken_for_a_smaller_one(read):
+    model = from_mapping({"features": {"a": [1, 1000], "b": [8, 1024]}}, Place("m"), Path())
+    assert read('a,b\n1 000,"1,024" \n', model)[0].values == {"a": 1000, "b": 1024}
+    with pytest.raises(CitError, match="'1,000' could be 1 or 1000"):
+        read('a,b\n"1,000",8\n', model)
+
+
+@pytest.mark.parametrize("footnote", ["", "Source: sales,,", ",,\nAs of May,,\nBy the web team,,"])
+def test_a_footnote_is_no_product_with_nothing_ticked(read, footnote):
+    rows = read("id,GIT,CACHE\nteam,X,\nFree tier,,\n" + footnote)
+    assert [row.name for row in rows] == ["team", "Free tier"]
+
+
+def test_a_workbook_tells_a_number_from_ambiguous_text(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["GIT", "weight"])
+    book.active.append([True, 1.234])
+    book.save(path := tmp_path / "p.xlsx")
+    assert tables.read(path, MODEL)[0].weight == 1.234
+    book.active["B2"] = "1.234"
+    book.save(path)
+    with pytest.raises(CitError, match="is ambiguous"):
+        tables.read(path, MODEL)
+
+
 def test_lenient_reading_keeps_what_the_model_no_longer_has(read):
     old = {"GIT": True, "OLD": False, "DB": "oracle"}
     assert read("GIT,OLD,DB\nX,-,oracle\n", lenient=True)[0].values == old
@@ -95,7 +120,10 @@ def test_lenient_reading_keeps_what_the_model_no_longer_has(read):
         ("GIT,DB\n1,sqlite\n\n0,sqlit\n", "csv:4: 'DB' has no value 'sqlit'; did you mean"),
         ("Feature,a\nDB,sqlite\nGIT,maybe\n", "csv:3: 'GIT' is a switch"),
         ("GIT,git\n1,0\n", "has 'GIT' twice"),
-        ("GIT,DB\n1,sqlite,1\n", "no feature's name"),
+        ("GIT,DB\n0,memory\n1,sqlite,1\n", "csv:3: some cells have no feature's name"),
+        ('GIT,notes\n1,"5 inch\n0,\n1,"ok"\n', "csv:2: this is not CSV.*check the quotes"),
+        ('id,GIT\na,1\n"b,0\n', "csv:3: this is not CSV"),
+        ("GIT,DB\n1,sqlite\n\nGIT,DB,LFS\n1,sqlite,0\n", "csv:4: a second table starts here"),
         ('GIT,#Weight\n1,"1,200"\n', "csv:2: the weight 1,200 is ambiguous"),
         ("GIT;#Weight\n1;1.200\n", "the weight 1.200 is ambiguous; write 1200 or 1.2000"),
         ("GIT,#Weight\n1,-3\n", "0 or more"),

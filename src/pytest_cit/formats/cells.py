@@ -39,16 +39,23 @@ def number(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
+def _amounts(text: str) -> set[float]:
+    """The numbers that it may be: ``1,000`` is one, or a thousand."""
+    grouped = _GROUPED.fullmatch(text)
+    spellings = (text, text.replace(grouped[1], "")) if grouped else (text,)
+    return {amount for amount in map(number, spellings) if amount is not None}
+
+
 def weight(text: str, place: Place, decimal_commas: bool = False) -> float | None:
-    """``1,200`` is refused, and so is ``1.200`` where the file may have decimal commas."""
-    text = unguard(text)
+    """``1,200`` is refused, and so is ``1.200`` as text, or beside decimal commas."""
+    is_text, text = text.startswith("'"), unguard(text)
     if text in OPEN:
         return None
     if grouped := _GROUPED.fullmatch(text):
         plain = text.replace(grouped[1], "")
         if grouped[2] or grouped[3] or grouped[1] not in ".,":
             text = plain
-        elif grouped[1] == "," or decimal_commas:
+        elif grouped[1] == "," or decimal_commas or is_text:
             raise CitError(f"the weight {text} is ambiguous; write {plain} or {text}0", place)
     value = number(text.removesuffix("%").strip())
     if value is None or not 0 <= value < math.inf:
@@ -58,11 +65,11 @@ def weight(text: str, place: Place, decimal_commas: bool = False) -> float | Non
 
 def meanings(feature: Feature, text: str) -> list[Value]:
     """The values that the text may stand for, by the most literal reading that gives any."""
-    word, amount = mark(text), number(unguard(text))
+    word, amounts = mark(text), _amounts(unguard(text))
     truth = True if word in ON else False if word in OFF else None
     if not feature.is_option:
-        if truth is None and amount in (0, 1):
-            truth = bool(amount)
+        if truth is None and amounts & {0, 1}:
+            truth = 1 in amounts
         return [] if truth is None else [truth]
     values = list(zip(feature.values, feature.labels, strict=True))
     return (
@@ -70,7 +77,7 @@ def meanings(feature: Feature, text: str) -> list[Value]:
         or [value for value, name in values if name == unguard(text)]
         or [value for value, name in values if name == feature.aliases.get(unguard(text))]
         or [value for value, name in values if name.strip().casefold() == word]
-        or [value for value, name in values if amount is not None and number(name) == amount]
+        or [value for value, name in values if amounts and number(name) in amounts]
         or [value for value, _ in values if truth is not None and value is truth]
         or ([None] if word in _NO_VALUE else [])
     )

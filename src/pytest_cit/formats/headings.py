@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pytest_cit.errors import CitError, Place
 from pytest_cit.formats import cells
@@ -132,6 +133,10 @@ def _by_shape(sheet: Sheet) -> tuple[bool, int]:
 
 def _in_rows(sheet: Sheet, start: int, headings: Headings, source: str) -> Table:
     header = sheet.rows[start]
+    above = map(headings.count, sheet.rows[:start])
+    if any(features > 1 and not below for features, below in pairwise(above)):
+        problem = "a second table starts here; put all products under one row of headings"
+        raise CitError(problem, Place(source, sheet.lines[start]))
     body = [
         (line, row)
         for line, row in zip(sheet.lines[start + 1 :], sheet.rows[start + 1 :], strict=True)

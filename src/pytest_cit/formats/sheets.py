@@ -9,6 +9,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -80,14 +81,18 @@ def _too_large(place: Place) -> CitError:
 
 
 def _records(text: str, separator: str, place: Place) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    line = 1
+    lines = io.StringIO(text).readlines()
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, line = split(lines), 1
     try:
         for record in reader:
+            if "\n" in "".join(record):  # a stray quote would swallow the rows below it
+                next(split(lines[line - 1 : reader.line_num], strict=True))
             yield line, record
             line = reader.line_num + 1
     except csv.Error as error:
-        raise CitError(f"this is not CSV: {error}", Place(place.source, line)) from None
+        problem = f"this is not CSV: {error}; check the quotes in this row"
+        raise CitError(problem, Place(place.source, line)) from None
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
@@ -138,4 +143,11 @@ def _cells(typed: Any, computed: Any, place: Place) -> Iterator[tuple[int, list[
             if any(cells[n].value is None and cells[n].data_type == "n" for n in formulas):
                 problem = "a formula has no stored result; save the workbook from a spreadsheet"
                 raise CitError(problem, Place(place.source, line))
-        yield line, ["" if cell.value is None else str(cell.value) for cell in cells]
+        yield line, [_text(cell.value) for cell in cells]
+
+
+def _text(value: object) -> str:
+    """The text 1.200 gets a spreadsheet's apostrophe, which tells it from the number 1.2."""
+    if isinstance(value, str) and re.fullmatch(r"\d+\.\d{3}", value.strip()):
+        return f"'{value}"
+    return "" if value is None else str(value)

@@ -123,6 +123,7 @@ def _table_rows(table: Table, headings: Headings, lenient: bool) -> list[Row]:
             feature = headings.feature(heading)
             if feature is None:
                 if not heading:
+                    place = table.place(next((n for n, t in enumerate(texts) if t), None), field)
                     raise CitError("some cells have no feature's name beside or above them", place)
                 if not lenient:
                     hint = did_you_mean(heading, headings.features)
@@ -155,14 +156,23 @@ def _table_rows(table: Table, headings: Headings, lenient: bool) -> list[Row]:
         for row, text in zip(rows, texts, strict=True):
             if text in values:
                 row.values[name] = values[text]
-    while len(rows) > 1 and _is_footnote(rows[-1], table.records[len(rows) - 1]):
-        rows.pop()
-    return rows
+    return rows[: _footnotes(table, rows)]
 
 
-def _is_footnote(row: Row, record: Sequence[str]) -> bool:
-    """Is it only some words that stand where a product's name would?"""
-    return not row.values and sum(map(bool, record)) == 1 and not re.fullmatch(r"[\w.-]+", row.name)
+def _footnotes(table: Table, rows: Sequence[Row]) -> int:
+    """Where the last rows start that have only some words, in the place of a product's name.
+
+    Where blank is off, such a row is a product, unless it is set apart or reads as no name does.
+    """
+    start = len(rows)
+    for n in reversed(range(1, len(rows))):
+        name = rows[n].name
+        if sum(map(bool, table.records[n])) != 1 or re.fullmatch(r"[\w.-]+", name):
+            break
+        apart = not table.turned and table.lines[n + 1] > table.lines[n] + 1
+        if not rows[n].values or apart or not re.fullmatch(r"\w[\w .,'&+/()-]*", name):
+            start = n
+    return start
 
 
 def condition(model: Model, row: Row) -> Condition:
