@@ -121,6 +121,12 @@ def test_a_condition_or_a_table_of_products_is_explained(command):
     )
 
 
+def test_a_question_does_not_turn_strict_off(command):
+    status, out, _ = command("check", "--strict", "--explain", "GIT")
+    assert status == 1
+    assert out.startswith("GIT is possible\n") and "OLD is dead" in out
+
+
 def test_convert_says_what_it_cannot_carry(command):
     model = 'OS: on, Win | Windows\nPy: 3.9, 3.10\nIF [os] = "win" THEN [Py] < 3.5;'
     lost = "m.txt:1: each value of OS goes by its first name, without aliases"
@@ -145,6 +151,18 @@ def test_convert_replaces_a_file_only_when_told_to(command):
     assert Path("cit.yaml").read_text() == "mine"
     assert command("convert", "-o", "cit.yaml", "--force")[0] == 0
     assert len(formats.load(Path("cit.yaml")).constraints) == 4
+
+
+def test_convert_carries_numbers_with_exponents(command):
+    out = command("convert", model="tol: 1e-07, 2.5e-07, 0.5", file="m.txt")[1]
+    assert out == "features:\n  tol: [1e-07, 2.5e-07, 0.5]\n"
+
+
+def test_convert_writes_what_the_ending_says(command):
+    assert command("convert", "-o", "cit.json")[0] == 0
+    assert len(json.loads(Path("cit.json").read_text())["constraints"]) == 4
+    assert "must end in .yaml" in command("convert", "-o", "pyproject.toml", "--force")[2]
+    assert not Path("pyproject.toml").exists()
 
 
 @pytest.mark.parametrize("ending", ["yaml", "json"])

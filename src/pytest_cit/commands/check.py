@@ -89,7 +89,9 @@ def run(arguments: argparse.Namespace) -> int:
     if asked and not as_json:
         for verdict in asked:
             _print(_reasons(verdict, "is possible" if verdict.possible else "is not possible"))
-        return int(not all(verdict.possible for verdict in asked))
+        if not arguments.strict:
+            return int(not all(verdict.possible for verdict in asked))
+        print()
 
     analysis = analyse(model)
     products = count(model, analysis.fixed, arguments.budget)

@@ -162,11 +162,17 @@ def to_yaml(mapping: Mapping[str, Any]) -> str:
             plain = _PLAIN.fullmatch(text) and text.lower() not in _WORDS
             return self.represent_scalar("tag:yaml.org,2002:str", text, None if plain else "'")
 
+        def number(self, number: float) -> Any:
+            # PyYAML would write 1e-07 as 1.0e-07, which does not print back the same.
+            kind = "float" if "." in repr(number) else "str"
+            return self.represent_scalar(f"tag:yaml.org,2002:{kind}", repr(number))
+
         def items(self, items: list[Any]) -> Any:
             inline = type(items) is list and not any(isinstance(item, dict) for item in items)
             return self.represent_sequence("tag:yaml.org,2002:seq", items, inline)
 
     Dumper.add_representer(str, Dumper.text)
+    Dumper.add_representer(float, Dumper.number)
     Dumper.add_representer(list, Dumper.items)
     Dumper.add_representer(_Lines, Dumper.items)
     return yaml.dump(mapping, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=100)
