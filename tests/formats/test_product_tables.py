@@ -39,6 +39,11 @@ def given(rows):
     return [(row.name, row.values) for row in rows]
 
 
+@pytest.mark.parametrize("text", ["id,GIT\ntotal,yes\nSum,1\n", "Feature,total,Sum\nGIT,x,1\n"])
+def test_a_product_may_be_called_total(read, text):
+    assert given(read(text)) == [("total", {"GIT": True})]
+
+
 SAVED = {
     "plain": "id,GIT,CACHE,DB,depth\na,true,false,sqlite,1\nb,false,true,'=cloud,-\n",
     "excel": "\ufeffsep=;\r\nID;git;cache;db;Depth\r\na;TRUE;FALSE;SQLite;1,0\r\nb;0;1;=cloud;-",

@@ -149,9 +149,21 @@ def _in_rows(sheet: Sheet, start: int, headings: Headings, source: str) -> Table
     if naming is None and (not fields[0] or (fields[0] == "id" and "id" in fields[1:])):
         naming = 0
     if naming is not None:
-        body = [(line, row) for line, row in body if not _TOTAL.fullmatch(row[used[naming]])]
+        body = [(line, row) for line, row in body if not _is_total(row[used[naming]], row)]
     lines = [sheet.lines[start], *(line for line, _ in body)]
     return Table(source, fields, [[row[n] for n in used] for _, row in body], naming, lines, False)
+
+
+def _is_total(name: str, record: Sequence[str]) -> bool:
+    """With a tick that is no number, it is a product of that name."""
+    ticked = any(cells.mark(text) in cells.ON for text in record if not text[:1].isdigit())
+    return bool(_TOTAL.fullmatch(name)) and not ticked
+
+
+def _is_aside(record: Sequence[str], headings: Headings) -> bool:
+    if _TOTAL.fullmatch(record[0]):
+        return _is_total(record[0], record)
+    return headings.role(record[0]) == REMARK
 
 
 def _in_columns(sheet: Sheet, column: int, headings: Headings, source: str) -> Table:
@@ -183,6 +195,6 @@ def _in_columns(sheet: Sheet, column: int, headings: Headings, source: str) -> T
         for number, record in enumerate(records)
         # Left of the features, a column with no name only groups them.
         if any(record[:1] if number < column else record)
-        and not (named and headings.role(record[0]) == REMARK)
+        and not (named and _is_aside(record, headings))
     ]
     return Table(source, fields, records, 0 if named else None, lines, True)
