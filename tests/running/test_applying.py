@@ -342,3 +342,39 @@ def test_the_users_arguments_cannot_undo_those_of_the_product(project):
     assert result.ret != 0
     assert "overrides the model's --db=pg" in result.stdout.str() + result.stderr.str()
     project.run("--fast").stderr.fnmatch_lines(["*--fast*belongs to the model's FAST*"])
+
+
+@pytest.mark.parametrize(
+    ("args", "given", "error"),
+    [
+        ("-v --tag=a -o flavour=x -W error", "-q --tag=b -o xfail_strict=1 -W once", ""),
+        ("-o flavour=x", "-o flavour=y", "overrides the model's -o flavour=x"),
+        ("-p extra", "-p no:extra", "overrides the model's -p extra"),
+        ("--tag=a", "--tag=b --tag=a", "--tag=a belongs to the model's A"),
+    ],
+)
+def test_repeatable_options_are_refused_only_if_they_undo_a_product(project, args, given, error):
+    project.model(f"features: {{A: {{args: {args.split()}}}}}")
+    project.write("extra.py", "")
+    project.write(
+        "conftest.py",
+        """
+        def pytest_addoption(parser):
+            parser.addoption("--tag", action="append")
+            parser.addini("flavour", "")
+        """,
+    )
+    project.tests("def test_it(): pass")
+    result = project.cit(*given.split(), t=1)
+    assert bool(result.ret) == bool(error)
+    assert error in result.stdout.str() + result.stderr.str()
+
+
+def test_a_required_option_goes_beside_the_arguments_of_the_product(project):
+    project.model("features: {A: {args: [--runxfail]}}")
+    project.write(
+        "conftest.py", "def pytest_addoption(parser): parser.addoption('--to', required=True)"
+    )
+    project.tests("def test_it(): pass")
+    project.run("--to=x", "--cit-product=A").assert_outcomes(passed=1)
+    project.run("--to=x", "--runxfail").stderr.fnmatch_lines(["*belongs to the model's A*"])

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from shlex import join
 from typing import Any
 
@@ -10,6 +13,27 @@ import pytest
 
 from pytest_cit.model import Product
 from pytest_cit.running import applying
+
+
+def _options(config: pytest.Config, *args: str) -> dict[object, Any]:
+    """What these arguments set. Each item of a repeatable option is a setting of its own."""
+    namespace = Namespace()
+    # A required option may be among other arguments, and a bad value is its product's to report.
+    with suppress(pytest.UsageError):
+        config._parser.parse_known_args(args, namespace)
+    options: dict[object, Any] = {}
+    for key, value in vars(namespace).items():
+        if key == "override_ini":
+            options |= {(key, item.partition("=")[0]): item for item in value or ()}
+        elif key == "plugins":
+            options |= {(key, item.removeprefix("no:")): item for item in value or ()}
+        elif key in ("file_or_dir", "no_cov"):  # the runner turns coverage off for some jobs
+            continue
+        elif isinstance(value, list) and all(isinstance(item, str) for item in value):
+            options |= {(key, item): True for item in value}
+        else:
+            options[key] = value
+    return options
 
 
 class Arguments:
@@ -21,22 +45,17 @@ class Arguments:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         # By now the conftests have added their options.
-        def parse(*args: str) -> dict[str, Any]:
-            return vars(session.config._parser.parse_known_args(args)) | {"file_or_dir": None}
-
+        parse = partial(_options, session.config)
         product, own = self.product, applying.arguments(self.product)
-        actual, wanted, last = parse(*self.args), parse(*own), parse(*self.args, *own)
-        if any(value != last[key] == wanted[key] for key, value in actual.items()):
+        actual, last, again = (parse(*self.args, *own * times) for times in range(3))
+        # What changes each time it is given, such as -v, adds up and overrides nothing.
+        if any(actual.get(key) != value == again.get(key) for key, value in last.items()):
             raise pytest.UsageError(
                 f"the command line overrides the model's {join(own)}, so product {product.id} "
                 "would not be tested; leave that option out, and choose with --cit-product"
             )
         for name, args in self._absent():
-            try:
-                is_given = parse(*self.args, *args) == actual and parse(*own, *args) != wanted
-            except pytest.UsageError:  # the products that have them will say so
-                continue
-            if is_given:
+            if parse(*self.args, *args) == actual and parse(*own, *args) != parse(*own):
                 raise pytest.UsageError(
                     f"{join(args)} belongs to the model's {name}, so product {product.id} would "
                     "not be tested; leave it out of the command line and of addopts, and choose "
