@@ -216,3 +216,12 @@ def test_last_failures_that_are_gone_or_not_asked_for_do_not_hold_up_lf(project)
     project.tests("def test_new(): pass")
     assert project.cit("--lf").ret == pytest.ExitCode.NO_TESTS_COLLECTED
     project.cit("--lf").assert_outcomes(passed=4)
+
+
+def test_new_tests_come_first_on_every_product_with_nf(project):
+    project.model("features: [A]")
+    project.tests("def test_old(): pass")
+    project.cit()
+    project.tests("def test_old(): pass\ndef test_new(): pass")
+    result = project.cit("--nf", "-v")
+    result.stdout.fnmatch_lines(["*::test_new*PASSED*", "*::test_old*PASSED*"] * 2)

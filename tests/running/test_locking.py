@@ -133,3 +133,23 @@ def test_a_damaged_or_newer_lock_is_an_error_and_is_left_alone(project, lock, te
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines([f"ERROR: *cit.lock*{problem}*"])
     assert lock.read_text() == text
+
+
+def test_a_lock_keeps_the_bindings_that_this_run_could_not_see(project, lock, monkeypatch):
+    project.tests(TESTS, "tests/test_inner.py")
+    project.tests("if 'BARE' in os.environ: pytest.importorskip('absent')" + BOUND, "test_bound.py")
+    listed(project, "--cit-lock", "--cit-t=1")
+    text = lock.read_text()
+    listed(project, "--cit-lock", "tests")
+    listed(project, "--cit-lock", "-o", "python_files=test_it.py")
+    monkeypatch.setenv("BARE", "1")
+    listed(project, "--cit-lock")
+    assert lock.read_text() == text
+
+
+def test_an_id_says_so_where_another_run_may_have_filled_it_in_otherwise(project, lock):
+    project.model(MODEL + "products: {big: A}")
+    project.run("-q", "test_it.py[cit:big]").stdout.fnmatch_lines(["cit: what the pin big leaves*"])
+    listed(project, "--cit-lock", "--cit-t=1")
+    project.model(MODEL + "  D:\nproducts: {big: A}")
+    project.run("-q", "test_it.py[cit:big]").stdout.fnmatch_lines(["*product big differs from*"])

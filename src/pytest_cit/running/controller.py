@@ -31,6 +31,7 @@ from pytest_cit.running.surveying import Surveyor
 from pytest_cit.sampling import Goal
 
 _DURATIONS = "cit/seconds"
+_SEEN = "cache/nodeids"
 
 
 class Controller:
@@ -118,6 +119,12 @@ class Controller:
         # If planning failed or was interrupted, the first product's tests may be running.
         self.runner.drain()
 
+    @pytest.hookimpl(specname="pytest_sessionfinish", trylast=True)
+    def pytest_remember_tests(self) -> None:
+        """For ``--nf``. Last, since pytest writes the ids that this process has collected: none."""
+        if self.results and (cache := getattr(self.config, "cache", None)):
+            cache.set(_SEEN, sorted({*cache.get(_SEEN, ()), *self.census.tests}))
+
     def pytest_collection(self) -> bool:
         self.alarm.stop()
         with usage_errors():
@@ -146,8 +153,8 @@ class Controller:
             thorough=self.base.model.build is None or bool(reordered),
         )
         more = [goal for extension in self.extensions for goal in extension.goals()]
-        whole_suite = recording.is_whole_suite(config) and not self.picks.pasted
-        return self.planner.plan([*self.goals(), *more], whole_suite and not self.surveyor.broken)
+        whole = recording.is_whole_suite(config) and not (self.picks.pasted or self.surveyor.broken)
+        return self.planner.plan([*self.goals(), *more], whole, self.surveyor.blind)
 
     def goals(self) -> list[Goal]:
         """What the collected tests ask for."""

@@ -97,21 +97,25 @@ def find(config: pytest.Config, model: Model, id: str) -> Product | None:
             product = lock.carried.get(id)
         if product is not None:
             if lock.is_edited(product):
-                config.pluginmanager.register(_Notice(product.id))
+                text = f"{LOCK} is out of date, and product {product.id} differs from the one in it"
+                config.pluginmanager.register(_Notice(text))
             return product
     for pinned in model.pinned:
         if pinned.name == id:
-            product = last if last and last.holds(pinned.condition) else None
-            product = product or space.nearest(pinned.condition)
+            if last and last.holds(pinned.condition):
+                return last.named(id)
+            text = f"what the pin {id} leaves open may have other values in an array"
+            config.pluginmanager.register(_Notice(text))
+            product = space.nearest(pinned.condition)
             return product and product.named(id)
     return last if last is not None and last.id == id else None
 
 
 class _Notice:
-    """Says, below the header and under ``-q`` too, that an id has come to mean another product."""
+    """Says, below the header and under ``-q`` too, that an id may mean another product."""
 
-    def __init__(self, id: str) -> None:
-        self._text = f"cit: {LOCK} is out of date, and product {id} differs from the one in it"
+    def __init__(self, text: str) -> None:
+        self._text = f"cit: {text}"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, Any, Any]:

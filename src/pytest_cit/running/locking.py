@@ -210,9 +210,9 @@ class Locked:
         return {product.id: product for product in evolved.products} | evolved.aliases
 
     def is_edited(self, product: Product) -> bool:
-        """Does it have another value for some feature than the lock's product of that id?"""
-        old, new = self.lock.products.get(product.id, {}), values(product)
-        return any(new.get(name, value) != value for name, value in old.items())
+        """Does the lock have another product of that id? Runs may differ in a new feature."""
+        own = values(product)
+        return self.lock.products.get(product.id, own) != own
 
     def named(self, product: Product) -> Product:
         """The product under the id that the lock has for it, if the lock has one."""

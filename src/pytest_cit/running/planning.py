@@ -72,11 +72,17 @@ class Planner:
         """What the tests of a binding must see. By default it counts as one of the t features."""
         return Goal(self.t if self.settings.per_test else self.t - 1, condition=binding)
 
-    def plan(self, goals: Sequence[Goal] = (), whole_suite: bool = True) -> Plan:
-        """The products to run, the most valuable first. ``goals`` add to the model's."""
+    def plan(
+        self, goals: Sequence[Goal] = (), whole_suite: bool = True, blind: bool = False
+    ) -> Plan:
+        """The products to run, the most valuable first. ``goals`` add to the model's.
+
+        ``blind`` says that a file was skipped whole, and so may have hidden bindings.
+        """
         settings = self.settings
         if settings.lock:
-            plan = self._write_lock(goals, whole_suite and not _deselects(self.config))
+            whole_suite = whole_suite and not _deselects(self.config)
+            plan = self._write_lock(goals, whole_suite, blind or _may_miss_files(self.config))
         elif self._locked:
             plan = self._follow_lock(self._locked, goals, whole_suite)
         elif settings.locked:
@@ -131,7 +137,7 @@ class Planner:
         plan.notes += locked.unused_seed(self.settings.seed)
         return plan
 
-    def _write_lock(self, goals: Sequence[Goal], whole_suite: bool) -> Plan:
+    def _write_lock(self, goals: Sequence[Goal], whole_suite: bool, blind: bool) -> Plan:
         from pytest_cit.running import locking
 
         locked, settings, notes = self._locked, self.settings, []
@@ -143,12 +149,10 @@ class Planner:
             notes.append(f"Wrote {ids.LOCK} with {plural(len(evolved.products), 'product')}.")
         else:
             seed, notes = locked.lock.seed, locked.unused_seed(settings.seed)
-            if not whole_suite:
-                if locked.lock.t != self.t:
-                    problem = (
-                        f"{ids.LOCK} has t={locked.lock.t}; to change that, run the whole suite"
-                    )
-                    raise CitError(problem, Place("--cit-lock"))
+            if locked.lock.t != self.t and not whole_suite:
+                problem = f"{ids.LOCK} has t={locked.lock.t}; to change that, run the whole suite"
+                raise CitError(problem, Place("--cit-lock"))
+            if locked.lock.t == self.t and (blind or not whole_suite):
                 goals = [*goals, *locked.goals]
             found = locked.review(self.t, goals, exact=True)
             if not isinstance(found, str) and locking.stored(goals) == locked.lock.goals:
@@ -311,10 +315,20 @@ def _dump(plan: Plan) -> list[Any]:
 
 def _deselects(config: pytest.Config) -> bool:
     """Does this run leave out tests by name or marker, beyond those that every run does?"""
-    option, always = config.option, "\n".join(config.getini("addopts"))
-    return any(
-        text not in always for text in (option.keyword, option.markexpr, *(option.deselect or ()))
-    )
+    option = config.option
+    return _is_extra(config, option.keyword, option.markexpr, *(option.deselect or ()))
+
+
+def _may_miss_files(config: pytest.Config) -> bool:
+    """Could a plain ``pytest`` collect more? There may be tests beside ``tests/``."""
+    given = [(config.invocation_params.dir / arg).resolve() for arg in config.args]
+    is_all = config.getini("testpaths") or any(map(config.rootpath.resolve().is_relative_to, given))
+    return not is_all or _is_extra(config, *(config.option.override_ini or ()))
+
+
+def _is_extra(config: pytest.Config, *texts: str) -> bool:
+    always = "\n".join(config.getini("addopts"))
+    return any(text not in always for text in texts)
 
 
 def _checksum(data: object) -> str:

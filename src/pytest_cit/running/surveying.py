@@ -21,6 +21,8 @@ class Surveyor:
         self.job = job
         #: The products on which collection failed, and so may have hidden bindings.
         self.broken: list[Product] = []
+        #: Some file showed no tests, as one does that is skipped whole on this machine.
+        self.blind = False
 
     def survey(self, first: Product, head_start: bool, thorough: bool) -> Run | None:
         """Collect on the first product and, if ``thorough``, behind each binding that it closed.
@@ -56,6 +58,7 @@ class Surveyor:
             raise CitError(run.mistake)
         if run.survey is None or run.results.failures:
             self.broken.append(run.job.product)
+        self.blind |= bool(run.results.outcomes)
         if run.survey is not None:
             self.census.add(run.job.product, run.results.selected or (), run.survey)
 
