@@ -9,7 +9,7 @@ import pytest
 from pytest_cit.cli import main
 from pytest_cit.errors import CitError, Place
 from pytest_cit.formats import from_mapping
-from pytest_cit.reports.json_report import to_json
+from pytest_cit.reports.json_report import from_json, to_json
 from pytest_cit.reports.merging import merge
 from pytest_cit.reports.results import (
     Cause,
@@ -195,3 +195,34 @@ def test_equal_causes_and_sections_are_joined(shards):
     ]
     assert [s.title for s in report.sections] == ["Same", "Other (shard 1)", "Other (shard 2-3)"]
     assert shards == before
+
+
+def run_shard(project, shard, *args):
+    project.run("--cit-t=1", f"--cit-shard={shard}", f"--cit-report={shard[0]}.json", *args)
+    return from_json((project.path / f"{shard[0]}.json").read_text())
+
+
+def test_a_binding_that_each_shard_left_to_the_other_falls_short(project):
+    project.model("features: {size: [1, 2, 3, 4]}")
+    project.tests("""
+        @pytest.mark.requires_feature("size > 1")
+        def test_never(): pytest.skip()
+
+        @pytest.mark.requires_feature("size > 0")
+        def test_once(product):
+            if product["size"] > 1: pytest.skip()
+    """)
+    shards = [run_shard(project, shard) for shard in ("1/2", "2/2")]
+    assert joined(shards).shortfalls == {"size in [2, 3, 4]": Tally(1, 0)}
+
+
+def test_a_shard_that_ran_other_cases_or_called_no_test_is_foreign(project, monkeypatch):
+    project.model("features: [A]")
+    project.tests("@pytest.mark.parametrize('x', os.getenv('XS', 'ab'))\ndef test_it(x): pass")
+    name = "test_it.py::test_it"
+    choices = [[], ["--setup-only"], [f"{name}[a]"], [f"{name}[b]"]]
+    choices += [[f"--deselect={name}[{x}]"] for x in "ab"]
+    shards = [run_shard(project, "3/3", *args) for args in choices]
+    monkeypatch.setenv("XS", "a")
+    shards.append(run_shard(project, "3/3"))
+    assert len({each.shard.plan for each in shards}) == len(shards)

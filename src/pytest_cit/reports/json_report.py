@@ -304,6 +304,8 @@ def _section(entry: _Object) -> Section:
 def _shard(entry: _Object) -> Shard:
     number, count = entry.get("number", int), entry.get("count", int)
     entry.check("number", 1 <= number <= count)
+    entry.check("bound_t", 0 <= (bound_t := entry.get("bound_t", int, default=0)) <= 6)
+    exercised = _Object(entry.many("exercised", dict, list), "the shard's 'exercised'")
     return Shard(
         number,
         count,
@@ -311,4 +313,7 @@ def _shard(entry: _Object) -> Shard:
         entry.many("products", list, str, required=True),
         _tally(entry.get("coverage", dict), "the shard's coverage"),
         entry.many("collected", dict, str, required=True),
+        bound_t,
+        {binding: exercised.many(binding, list, str) for binding in exercised.data},
+        entry.many("missed", dict, int),
     )

@@ -6,7 +6,7 @@ products that cover, and a test that every shard left to the others fails the ru
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -63,7 +63,7 @@ def merge(reports: Sequence[tuple[str, Report]]) -> Report:
         tests=tests,
         lower_bound=first.report.lower_bound,
         seed=first.report.seed,
-        shortfalls=_shortfalls(shards),
+        shortfalls=_shortfalls(parts, products),
         unrun=nodeids.unrun(collected, tests),
         notes=_distinct(note for shard in shards for note in shard.notes),
         stopped="; ".join(f"shard {p.name}: {p.report.stopped}" for p in parts if p.report.stopped),
@@ -171,22 +171,26 @@ def _tests(shards: Sequence[Report]) -> dict[str, TestResult]:
 
 
 def _curve(products: Sequence[ProductResult], first: _Part) -> list[int]:
-    """What the products cover, counted on a model that only has their values and no rules."""
     covering = [product for product in products if product.covers]
-    counts = [0] * len(covering)
-    if covering:
-        domains: dict[str, list[str]] = {name: [] for name in covering[0].features}
-        for column in matrix.columns(covering):
-            # None mostly means that an option's parent is off, and that is in no interaction.
-            if column.value is not None:
-                domains.setdefault(column.feature, []).append(label(column.value))
-        model = Model({name: Feature(name, values=(*seen, None)) for name, seen in domains.items()})
-        counts = curve(model, Goal(first.report.t), [_product(model, p) for p in covering])
-        # Where null is a value that count is too low, but the plan's own is known.
-        if {product.id for product in covering}.issuperset(first.shard.products):
-            counts[-1] = max(counts[-1], first.shard.coverage.covered)
+    counts = _counts(covering, first.report.t)
+    # Where null is a value that count is too low, but the plan's own is known.
+    if counts and {product.id for product in covering}.issuperset(first.shard.products):
+        counts[-1] = max(counts[-1], first.shard.coverage.covered)
     totals = iter(counts)
     return list(accumulate((next(totals) if product.covers else 0 for product in products), max))
+
+
+def _counts(products: Sequence[ProductResult], t: int) -> list[int]:
+    """What the first so many cover, counted on a model that only has their values and no rules."""
+    if not products:
+        return []
+    domains: dict[str, list[str]] = {name: [] for name in products[0].features}
+    for column in matrix.columns(products):
+        # None mostly means that an option's parent is off, and that is in no interaction.
+        if column.value is not None:
+            domains.setdefault(column.feature, []).append(label(column.value))
+    model = Model({name: Feature(name, values=(*seen, None)) for name, seen in domains.items()})
+    return curve(model, Goal(t), [_product(model, product) for product in products])
 
 
 def _product(model: Model, result: ProductResult) -> Product:
@@ -197,8 +201,15 @@ def _product(model: Model, result: ProductResult) -> Product:
     return Product(model, bytes(state), result.id)
 
 
-def _shortfalls(shards: Sequence[Report]) -> dict[str, Tally]:
-    every = [item for shard in shards for item in shard.shortfalls.items()]
+def _shortfalls(parts: Sequence[_Part], products: Sequence[ProductResult]) -> dict[str, Tally]:
+    """A shard counts on the others, so a binding that several of them missed is counted again."""
+    every = [item for part in parts for item in part.report.shortfalls.items()]
+    for (text, valid), times in Counter(m for p in parts for m in p.shard.missed.items()).items():
+        if times > 1:
+            ids = {id for part in parts for id in part.shard.exercised.get(text, ())}
+            counts = _counts([p for p in products if p.id in ids], parts[0].shard.bound_t)
+            if (covered := max(counts, default=0)) < valid:
+                every.append((text, Tally(valid, covered)))
     return dict(sorted(every, key=lambda item: (item[0], -item[1].covered)))
 
 

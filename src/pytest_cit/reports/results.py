@@ -122,6 +122,12 @@ class Shard:
     coverage: Tally
     #: Every test that this shard collected, on any product, with its binding or "".
     collected: dict[str, str]
+    #: The strength of a binding's goal.
+    bound_t: int = 0
+    #: By binding, the ids of this shard's products on which a test of it ran.
+    exercised: dict[str, list[str]] = field(default_factory=dict)
+    #: How many interactions the goal has, for each binding that missed one of its products here.
+    missed: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass

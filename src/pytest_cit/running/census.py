@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_cit.model import TRUE, Condition, Model, Product
 from pytest_cit.reports.results import Section
@@ -17,6 +17,8 @@ class Census:
         self.model = model
         #: Every selected test, with its binding or "".
         self.tests: dict[str, str] = {}
+        #: The most cases that one product has collected of each function.
+        self.cases: Counter[str] = Counter()
         #: The bindings that the plan must serve, by test.
         self.asked: dict[str, str] = {}
         #: The folders and files that no product has opened yet, with their bindings.
@@ -31,7 +33,7 @@ class Census:
         self._spare: set[str] = set()
         self._surveyed: list[Product] = []
 
-    def add(self, product: Product, selected: Iterable[str], survey: Survey) -> None:
+    def add(self, product: Product, selected: Sequence[str], survey: Survey) -> None:
         """Take in what one product collected. A binding that cannot hold is an error."""
         bound = survey.bindings | survey.closed
         for text in set(survey.given.values()).difference(self._conditions, bound.values()):
@@ -42,6 +44,7 @@ class Census:
                 demand_satisfiable(self.model, self._conditions[text], nodeid)
         for nodeid in selected:
             self.tests.setdefault(nodeid, "")
+        self.cases |= Counter(nodeid.partition("[")[0] for nodeid in (*selected, *survey.waiting))
         self.asked.update(_interned(survey.bindings))
         self.tests.update(_interned(survey.bindings | survey.given))
         for text in set(survey.goals).difference(self.goals):

@@ -79,33 +79,35 @@ def report(t: int, census: Census, everything: Sequence[Results]) -> Report:
     return Report(t, products, coverage, tests, curve=list(accumulate(steps, max)))
 
 
-def shortfalls(
+def exercised(census: Census, everything: Sequence[Results]) -> dict[str, list[Product]]:
+    """By binding, the products on which one of its tests ran."""
+    found: dict[str, list[Product]] = {
+        text: [] for text in sorted({*census.asked.values(), *census.unopened.values()})
+    }
+    for results in everything:
+        for text in {census.asked.get(key) for key in results.outcomes if results.ran(key)}:
+            if text and results.whole:
+                found[text].append(results.product)
+    return found
+
+
+def missed(
     census: Census,
     everything: Sequence[Results],
     elsewhere: Sequence[Product],
     goal: Callable[[Condition], Goal],
     partial: bool,
 ) -> Iterator[tuple[str, Tally]]:
-    """The bindings whose tests did not see all that they should have.
+    """The bindings that did not get all their products, with what their tests saw of the goal.
 
     Other shards run the products ``elsewhere``, and answer for them.
     """
-    everything = [results for results in everything if results.whole]
-    exercised: dict[str, list[Product]] = {
-        text: [product for product in elsewhere if product.holds(census.condition(text))]
-        for text in sorted({*census.asked.values(), *census.unopened.values()})
-    }
-    for results in everything:
-        for text in {census.asked.get(key) for key in results.outcomes if results.ran(key)}:
-            if text:
-                exercised[text].append(results.product)
-    planned = [*elsewhere, *(results.product for results in everything)]
-    for text, products in exercised.items():
+    planned = [*elsewhere, *(results.product for results in everything if results.whole)]
+    for text, ours in exercised(census, everything).items():
         binding = census.condition(text)
+        products = [*(product for product in elsewhere if product.holds(binding)), *ours]
         if partial or len(products) < max(1, sum(product.holds(binding) for product in planned)):
-            seen = tally(census.model, goal(binding), products)
-            if seen.covered < seen.valid:
-                yield text, seen
+            yield text, tally(census.model, goal(binding), products)
 
 
 def is_whole_suite(config: pytest.Config) -> bool:

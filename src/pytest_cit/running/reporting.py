@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_cit.errors import plural
+from pytest_cit.model import TRUE
 from pytest_cit.reports import terminal
 from pytest_cit.reports.nodeids import unrun
 from pytest_cit.reports.results import Report, Shard
@@ -60,7 +61,7 @@ class Reporting:
         lines += [Line(f"cit: {note}", "yellow") for note in notes]
         if settings.shard:
             number, count = settings.shard
-            digest = sharding.digest(self.config, self.census, report)
+            digest = sharding.digest(self.config, self.census, report, settings.per_test)
             everyone = [product.id for product in plan.products]
             self._shard = Shard(number, count, digest, everyone, report.coverage, {})
             size = len(sharding.part(plan.products, number, count))
@@ -127,14 +128,22 @@ class Reporting:
         report.notes += recording.displaced_products(ran)
         ours = {results.product for results in ran}
         elsewhere = [product for product in controller.products if product not in ours]
-        report.shortfalls = dict(
-            recording.shortfalls(census, ran, elsewhere, controller.planner.goal, plan.partial)
+        missed = dict(
+            recording.missed(census, ran, elsewhere, controller.planner.goal, plan.partial)
         )
+        report.shortfalls = {
+            text: seen for text, seen in missed.items() if seen.covered < seen.valid
+        }
         tested = [*elsewhere, *(results.product for results in ran if results.covers)]
         for text, goal in sorted(census.goals.items()):
             if not any(product.holds(goal) for product in tested):
                 report.notes.append(f"no product that was tested meets the goal '{text}'")
-        if not self._shard:
+        if shard := self._shard:
+            shard.bound_t = controller.planner.goal(TRUE).t
+            shard.missed = {text: seen.valid for text, seen in missed.items()}
+            for text, products in recording.exercised(census, ran).items():
+                shard.exercised[text] = [product.id for product in products]
+        else:
             report.unrun = [*unrun(census.collected(), report.tests), *census.unopened]
 
     def pytest_terminal_summary(self, config: pytest.Config) -> None:

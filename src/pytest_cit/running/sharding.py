@@ -28,16 +28,18 @@ def part(products: Sequence[Product], number: int, count: int) -> list[Product]:
     return list(products[number - 1 :: count])
 
 
-def digest(config: pytest.Config, census: Census, report: Report) -> str:
+def digest(config: pytest.Config, census: Census, report: Report, per_test: bool) -> str:
     """The same for the shards of one run, and for no others."""
     option = config.option
     facts = [
-        (report.t, report.coverage.valid),
+        (report.t, report.coverage.valid, per_test),
         [(product.id, product.features) for product in report.products],
         sorted(census.bindings()),
         # Not the tests' parameters, which may hold a path or a time.
-        sorted({nodeid.partition("[")[0] for nodeid in census.tests}),
-        (option.keyword, option.markexpr),
+        sorted(census.cases.items()),
+        sorted(arg.partition("::")[2] for arg in config.args if "[" in arg),
+        (option.keyword, option.markexpr, sorted(option.deselect or ())),
+        config.getoption("setuponly", False),
     ]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
