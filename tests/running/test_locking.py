@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from pytest_cit.cli import main
+
 MODEL = """
 features:
   A: {env: APP_A}
@@ -153,3 +155,11 @@ def test_an_id_says_so_where_another_run_may_have_filled_it_in_otherwise(project
     listed(project, "--cit-lock", "--cit-t=1")
     project.model(MODEL + "  D:\nproducts: {big: A}")
     project.run("-q", "test_it.py[cit:big]").stdout.fnmatch_lines(["*product big differs from*"])
+
+
+def test_a_lock_compares_as_equal_to_its_own_plan_with_a_null_value(project, lock, capsys):
+    project.model("features: {limit: [null, 1]}")
+    project.write("plan.json", listed(project, "--cit-lock").stdout.str())
+    capsys.readouterr()
+    main(["compare", "cit.lock", "plan.json", "--format", "json"])
+    assert json.loads(capsys.readouterr().out)["roic"] == 1

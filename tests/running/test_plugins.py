@@ -130,3 +130,11 @@ def test_no_secret_of_the_command_line_gets_into_a_report(project):
     assert not re.search("hunter2|swordfish|sesame", json.dumps(report))
     assert re.search(r"\${API_TOKEN}.*qwertyuiop", report["failures"][0]["message"])
     assert "--keyboard=qwertyuiop" in report["causes"][0]["reproduce"]
+
+
+def test_a_coverage_threshold_does_not_fail_the_list_of_products(project):
+    project.model(SWITCH)
+    project.tests("def test_it(): pass")
+    result = project.run("-p", "pytest_cov", "--cov=.", "--cov-fail-under=100", "--cit-list=github")
+    assert result.ret == 0
+    assert len(json.loads(result.stdout.str())["include"]) == 2

@@ -67,6 +67,8 @@ class Listing:
 
     def __init__(self, config: pytest.Config) -> None:
         self.text = ""
+        # Before pytest-cov starts: it would hold a run with no tests to its threshold.
+        config.known_args_namespace.no_cov = True
         self._stdout = os.dup(1)
         os.dup2(2, 1)
         config.add_cleanup(self._print)

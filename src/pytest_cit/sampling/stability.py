@@ -81,7 +81,8 @@ def compare(old: Version, new: Version) -> Stability:
 
 @lru_cache(maxsize=4096, typed=True)
 def _text(value: Value) -> str:
-    return "false" if value is None or value is False else label(value)
+    # By the label, which is all that a lock has of a null value.
+    return "false" if (text := label(value)) == "null" else text
 
 
 def _mean(agreed: int, features: int, pairs: int, most: int) -> Fraction:
