@@ -377,4 +377,5 @@ def test_a_required_option_goes_beside_the_arguments_of_the_product(project):
     )
     project.tests("def test_it(): pass")
     project.run("--to=x", "--cit-product=A").assert_outcomes(passed=1)
+    assert project.cit("--to=x", t=1).ret == 0
     project.run("--to=x", "--runxfail").stderr.fnmatch_lines(["*belongs to the model's A*"])

@@ -15,14 +15,19 @@ from pytest_cit.model import Product
 from pytest_cit.running import applying
 
 
-def _options(config: pytest.Config, *args: str) -> dict[object, Any]:
-    """What these arguments set. Each item of a repeatable option is a setting of its own."""
+def parsed(config: pytest.Config, *args: str) -> dict[str, Any]:
+    """pytest's options, as these arguments alone would set them."""
     namespace = Namespace()
     # A required option may be among other arguments, and a bad value is its product's to report.
     with suppress(pytest.UsageError):
         config._parser.parse_known_args(args, namespace)
+    return vars(namespace)
+
+
+def _options(config: pytest.Config, *args: str) -> dict[object, Any]:
+    """What these arguments set. Each item of a repeatable option is a setting of its own."""
     options: dict[object, Any] = {}
-    for key, value in vars(namespace).items():
+    for key, value in parsed(config, *args).items():
         if key == "override_ini":
             options |= {(key, item.partition("=")[0]): item for item in value or ()}
         elif key == "plugins":

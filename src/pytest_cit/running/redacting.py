@@ -18,6 +18,7 @@ import pytest
 from pytest_cit.model import Product
 from pytest_cit.reports.results import Failure, Report
 from pytest_cit.running import applying
+from pytest_cit.running.overriding import parsed
 
 _WHOLE = re.compile(r"environ\(\{.*")
 #: How pytest shows a long text.
@@ -72,7 +73,7 @@ def published(report: Report, product: Product, config: pytest.Config) -> Report
 
 def _secret_options(config: pytest.Config) -> Iterator[tuple[str, str]]:
     """What looks secret among the values that were given to options, as if in variables."""
-    defaults = vars(config._parser.parse_known_args([]))
+    defaults = parsed(config)
     for option, values in vars(config.option).items():
         if values == defaults.get(option, values) or _SELECTING.fullmatch(option):
             continue
