@@ -145,6 +145,22 @@ def test_what_a_broken_product_lost_is_covered_again(project):
     assert again.report["coverage"] == {"valid": 24, "covered": 18}
 
 
+def test_a_product_whose_tests_all_fail_in_setup_covers_nothing(project):
+    project.model("features: [{CORE: {default: true}}, A, B, C]")
+    project.tests("""
+        @pytest.fixture(scope="session", autouse=True)
+        def app(product):
+            assert product["CORE"]
+
+        def test_one(): pass
+        def test_two(): pass
+    """)
+    assert project.cit(PROBES, "--cit-accept").ret == 0
+    again = project.cit(PROBES)
+    assert (again.ret, again.report["probes"]) == (0, 0)
+    assert again.report["coverage"] == {"valid": 24, "covered": 18}
+
+
 def test_a_masked_test_is_run_again_away_from_its_cause(project):
     project.model("features: [A, B, C, D]")
     project.tests("""

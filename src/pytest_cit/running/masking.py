@@ -40,15 +40,19 @@ class Masking:
         """Take in the causes that the subjects have failed for in this run."""
         census, planner = self.controller.census, self.controller.planner
         covering = [results.product for results in self.controller.results if results.covers]
+        lost = [r for r in self.controller.results if r.whole and not r.covers]
         tests = {test for results in self.controller.results for test in results.durations}
         hidden: dict[str, set[Condition]] = defaultdict(set)
         self._fatal = set()
         for subject, conditions in causes.items():
+            fatal = {c for c in conditions if not any(p.holds(c) for p in covering)}
             if subject in tests:
                 hidden[subject].update(conditions)
+                # A broken fixture can stop every test of a product.
+                stopped = [r.product for r in lost if subject in r.uncalled]
+                self._fatal |= {c for c in fatal if any(p.holds(c) for p in stopped)}
                 continue
             # The product, or a file that did not import.
-            fatal = {c for c in conditions if not any(p.holds(c) for p in covering)}
             self._fatal |= fatal
             for test in tests if subject != PRODUCT and fatal != set(conditions) else ():
                 if is_within(test, subject):

@@ -49,6 +49,8 @@ class Results:
     durations: dict[str, float] = field(default_factory=dict)
     #: The tests that failed through no fault of the product. They count as not run on it.
     excused: dict[str, Failure] = field(default_factory=dict)
+    #: The tests that did not get past their setup.
+    uncalled: set[str] = field(default_factory=set)
     #: The tests for which a fixture changed variables of the model, with their names.
     displaced: dict[str, list[str]] = field(default_factory=dict)
     #: The tests to run; None if collection never ended.
@@ -69,6 +71,10 @@ class Results:
         nodeid = sys.intern(nodeid)
         if isinstance(report, pytest.TestReport):
             self.durations[nodeid] = self.durations.get(nodeid, 0.0) + report.duration
+            if report.when == "setup" and not report.passed:
+                self.uncalled.add(nodeid)
+            elif report.when == "call":  # perhaps in a rerun
+                self.uncalled.discard(nodeid)
         if variables := getattr(report, DISPLACED, None):
             self.displaced[nodeid] = variables
         if getattr(report, "cit_excused", False):
@@ -84,13 +90,16 @@ class Results:
     def add_pass(self, nodeid: str, when: str, duration: float) -> None:
         """A quick ``add`` for a bare pass."""
         self.durations[nodeid] = self.durations.get(nodeid, 0.0) + duration
-        if when == "call" and self.outcomes.get(nodeid, "skipped") == "skipped":
-            self.outcomes[nodeid] = "passed"
+        if when == "call":
+            self.uncalled.discard(nodeid)
+            if self.outcomes.get(nodeid, "skipped") == "skipped":
+                self.outcomes[nodeid] = "passed"
 
     def ran(self, nodeid: str) -> bool:
-        """Did this test exercise the product? A skip, or a file that did not import, did not."""
-        counts = nodeid in self.durations and nodeid not in self.excused
-        return counts and self.outcomes.get(nodeid, "skipped") != "skipped"
+        """Did this test exercise the product? A skip, or an error before its call, did not."""
+        if nodeid in self.uncalled or nodeid in self.excused:
+            return False
+        return nodeid in self.durations and self.outcomes.get(nodeid, "skipped") != "skipped"
 
     @property
     def covers(self) -> bool:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Review:
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, deselected: bool) -> None:
         self.results = controller.results
         self.root = controller.config.rootpath
         option = controller.config.option
@@ -26,7 +26,7 @@ class Review:
             and recording.is_whole_suite(controller.config)
             and not (option.keyword or option.markexpr or option.deselect)
         )
-        self._is_shard = controller.settings.shard is not None
+        self._sees_all = self._is_whole and not deselected and controller.settings.shard is None
         # Parameters may depend on the product, so a test is there while its function is.
         seen = (test for results in self.results for test in results.outcomes)
         self._functions = {test.partition("[")[0] for test in (*controller.census.tests, *seen)}
@@ -50,7 +50,7 @@ class Review:
         """Would this run have collected the subject, if it still existed?"""
         if subject == PRODUCT or subject.partition("[")[0] in self._functions:
             return False
-        if not self._is_whole or self._is_shard:
+        if not self._sees_all:
             return False
         # A file that is there may have been ignored, closed, or skipped whole.
         file = subject.partition("::")[0]

@@ -17,17 +17,13 @@ if TYPE_CHECKING:
 
 class Revision(Review):
     def __init__(self, controller: Controller, faults: Iterable[Fault], deselected: bool) -> None:
-        super().__init__(controller)
+        super().__init__(controller, deselected)
         assert controller.plan is not None
-        self._deselected = deselected
         self._is_array = controller.covering and not controller.plan.partial
         self._elsewhere = set(controller.products).difference(r.product for r in self.results)
         self._faults: dict[str, list[Fault]] = defaultdict(list)
         for fault in faults:
             self._faults[fault.subject].append(fault)
-
-    def is_gone(self, entry: Entry, subject: str) -> bool:
-        return not self._deselected and super().is_gone(entry, subject)
 
     def entries(self, found: Explanation, collectors: Collection[str]) -> Iterator[Entry]:
         """The entries that would accept what diagnosis has found. None for a guess."""
@@ -63,6 +59,6 @@ class Revision(Review):
             for how in dict.fromkeys(f.how for f in faults if accepted.outgrown_by(f)):
                 yield f"{NAME}: {name} failed in a new way ({how or 'an ordinary failure'})."
             if any(entry.kind == "unstable" for entry in entries):
-                failed = [subject in r.failures for r in self.results if r.ran(subject)]
-                if failed[1:] and all(failed):
+                passed = any(r.ran(subject) and subject not in r.failures for r in self.results)
+                if len({fault.product for fault in faults}) > 1 and not passed:
                     yield f"{NAME}: {name} is listed as unstable, but failed on every product."

@@ -57,6 +57,7 @@ def _joined(results: Results, more: Results) -> Results:
     results.outcomes |= more.outcomes
     results.failures |= more.failures
     results.excused |= more.excused
+    results.uncalled |= more.uncalled
     results.durations |= more.durations
     results.selected = [*(results.selected or ()), *(more.selected or ())]
     results.failure = more.failure
