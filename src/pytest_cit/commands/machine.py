@@ -143,7 +143,7 @@ def _report(
         "products": [
             {
                 "id": product.id,
-                "condition": product.model.space.selector(product),
+                "condition": product.selector,
                 "features": dict(product),
                 "paths": counts[product.id],
                 "steps": steps[product.id],

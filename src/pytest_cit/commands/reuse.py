@@ -31,7 +31,7 @@ class Score:
 
 
 def compare(family: Family, products: Sequence[Product], arguments: argparse.Namespace) -> int:
-    space, rows = family.model.space, {}
+    rows = {}
     for product in products or _pairs(family):
         # A variant is reused directly where all that it was written for holds.
         fitting = [
@@ -39,7 +39,7 @@ def compare(family: Family, products: Sequence[Product], arguments: argparse.Nam
             for variant, own in zip(family.variants, family.products, strict=True)
             if (options := family.options_of(own)) and all(map(product.holds, options))
         ]
-        text = space.selector(product)
+        text = product.selector
         composed = _score(family, text, arguments, *(str(v.path) for v in family.variants))
         paths = fitting or [family.variants[0].path]
         rows[text] = (

@@ -96,7 +96,7 @@ class Analysis:
         product = space.nearest(all_of((self.within, condition)))
         if product is None:
             return self._nearest(TRUE)
-        return product, product.model.space.selector(product)
+        return product, product.selector
 
     def _find_tree(self, product: Product) -> Tree:
         return self.graph.tree(self.graph.truth(product))

@@ -34,6 +34,17 @@ class Product(Mapping[str, Value]):
         """The name that it was given, else ``default`` or a hash of how it differs from that."""
         return self.model.space.identify(self)
 
+    @property
+    def selector(self) -> str:
+        """What ``--cit-product`` takes to give this product on any machine."""
+        space = self.model.space
+        if self == space.default:
+            return DEFAULT
+        text = str(space.describe(self))
+        # An id wins over a feature of the same name.
+        is_id = text == DEFAULT or any(pinned.name == text for pinned in self.model.pinned)
+        return f"({text})" if is_id else text
+
     def named(self, id: str) -> Product:
         return Product(self.model, self.state, id)
 

@@ -195,15 +195,6 @@ class Space:
         self._descriptions[product.state] = all_of(map(self.model.condition, literals))
         return self._descriptions[product.state]
 
-    def selector(self, product: Product) -> str:
-        """What ``--cit-product`` takes to give this product on any machine."""
-        if product == self.default:
-            return DEFAULT
-        text = str(self.describe(product))
-        # An id wins over a feature of the same name.
-        is_id = text == DEFAULT or any(pinned.name == text for pinned in self.model.pinned)
-        return f"({text})" if is_id else text
-
     @cached_property
     def _texts(self) -> Mapping[int, str]:
         size = self.model.size

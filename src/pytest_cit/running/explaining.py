@@ -24,7 +24,7 @@ from pytest_cit.model import (
     negate,
 )
 from pytest_cit.reports.results import Cause, Failure, Kind
-from pytest_cit.running import recording, reproducing
+from pytest_cit.running import reproducing
 from pytest_cit.running.probing import failure_of
 from pytest_cit.running.results import Results
 
@@ -151,7 +151,7 @@ def rank(cause: Cause) -> tuple[object, ...]:
 
 
 def _length(product: Product) -> tuple[int, str]:
-    text = recording.selector(product)
+    text = product.selector
     return 0 if text == "default" else len(text), text
 
 

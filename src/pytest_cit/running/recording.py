@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import pytest
 
@@ -18,8 +17,6 @@ from pytest_cit.running.globs import fixed_folder
 from pytest_cit.running.results import Results
 from pytest_cit.sampling import Goal, curve, measure
 
-_CONDITIONS: WeakKeyDictionary[object, dict[bytes, str]] = WeakKeyDictionary()
-
 
 def tally(model: Model, goal: Goal, products: Sequence[Product]) -> Tally:
     coverage = measure(model, goal, products)
@@ -31,32 +28,13 @@ def product_result(results: Results) -> ProductResult:
     return ProductResult(
         id=product.id,
         features=dict(product),
-        condition=selector(product),
+        condition=product.selector,
         origin=results.origin,
         status=results.status,
         seconds=results.seconds,
         failure=results.failure,
         covers=results.covers,
     )
-
-
-def condition(product: Product) -> str:
-    """How the product differs from the default. Worked out once: each difference costs a solve."""
-    known = _CONDITIONS.setdefault(product.model.space, {})
-    if product.state not in known:
-        known[product.state] = str(product.model.space.describe(product))
-    return known[product.state]
-
-
-def selector(product: Product) -> str:
-    """What ``--cit-product`` takes to give this product on any machine."""
-    model = product.model
-    if product == model.space.default:
-        return "default"
-    text = condition(product)
-    # An id wins over a feature of the same name.
-    is_id = text == "default" or any(pinned.name == text for pinned in model.pinned)
-    return f"({text})" if is_id else text
 
 
 def report(t: int, census: Census, everything: Sequence[Results]) -> Report:

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cit.model import Product
-from pytest_cit.running import recording, redacting
+from pytest_cit.running import redacting
 
 #: Options that a rerun must not get: they choose products, need a history, or write a file.
 _FLAGS = re.compile(
@@ -48,7 +48,7 @@ def command(config: pytest.Config, product: Product, test: str, timeout: float |
         words.append(shlex.quote(target))
         if config.inipath is None and root != here:  # pytest would guess it from the arguments
             words.append(shlex.quote(f"--rootdir={os.path.relpath(root, here)}"))
-    return " ".join([f"pytest --cit-product={shlex.quote(recording.selector(product))}", *words])
+    return " ".join([f"pytest --cit-product={shlex.quote(product.selector)}", *words])
 
 
 def same_run(config: pytest.Config, product: Product) -> str:

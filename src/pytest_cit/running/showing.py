@@ -14,7 +14,7 @@ from pytest_cit.errors import CitError
 from pytest_cit.model import Model, Product
 from pytest_cit.reports.results import Report, Section
 from pytest_cit.reports.terminal import Line
-from pytest_cit.running import recording, redacting
+from pytest_cit.running import redacting
 
 
 class Remarks:
@@ -63,7 +63,7 @@ def describe(product: Product, width: int) -> str:
     if product == product.model.space.default:
         return product.id
     return textwrap.shorten(
-        f"{product.id}: {recording.condition(product)}", width, placeholder=" ..."
+        f"{product.id}: {product.model.space.describe(product)}", width, placeholder=" ..."
     )
 
 
