@@ -44,6 +44,10 @@ def test_a_product_may_be_called_total(read, text):
     assert given(read(text)) == [("total", {"GIT": True})]
 
 
+def test_a_remark_above_the_table_may_lie_past_its_end(read):
+    assert given(read(",,,draft\nid,GIT,#end\na,on\n")) == [("a", {"GIT": True})]
+
+
 SAVED = {
     "plain": "id,GIT,CACHE,DB,depth\na,true,false,sqlite,1\nb,false,true,'=cloud,-\n",
     "excel": "\ufeffsep=;\r\nID;git;cache;db;Depth\r\na;TRUE;FALSE;SQLite;1,0\r\nb;0;1;=cloud;-",

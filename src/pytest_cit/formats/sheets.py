@@ -73,7 +73,9 @@ def _sheet(name: str, records: Iterable[tuple[int, list[str]]], place: Place) ->
             width = max(width, len(cells))
         if max(width * len(rows), line) > MAX_CELLS:
             raise _too_large(place)
-    return Sheet(name, [(row + [""] * (width - len(row)))[:limit] for row in rows], lines)
+    kept = [n for n, row in enumerate(rows) if any(row[:limit])]
+    padded = [(rows[n] + [""] * (width - len(rows[n])))[:limit] for n in kept]
+    return Sheet(name, padded, [lines[n] for n in kept])
 
 
 def _too_large(place: Place) -> CitError:
