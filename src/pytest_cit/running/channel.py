@@ -26,13 +26,13 @@ class Sender:
     def __init__(self, folder: Path) -> None:
         self._events = (folder / EVENTS).open("ab", buffering=0)
         self._answers = (folder / ANSWERS).open("rb", buffering=0)
-        self._held: list[str] = []
+        self._held: list[tuple[Any, ...]] = []
         self._unsent = b""
         self._pid, self._parent = getpid(), getppid()
 
     def hold(self, event: Event, *payload: Any) -> None:
-        """Queue an event, to go out with the next one that is sent."""
-        self._held.append(_encode((event, *payload)))
+        """Queue an event, to be encoded and go out with the next one that is sent."""
+        self._held.append((event, *payload))
 
     def send(self, event: Event, *payload: Any) -> None:
         self.hold(event, *payload)
@@ -40,8 +40,8 @@ class Sender:
 
     def flush(self) -> None:
         # What a full disk refused is kept, so that no line is ever torn.
-        self._unsent += f"[{','.join(self._held)}]\n".encode()
-        self._held.clear()
+        events, self._held = self._held, []
+        self._unsent += f"{_encode(events)}\n".encode()
         # A test that forks may leave a second copy of the session running.
         while self._unsent and getpid() == self._pid:
             self._end_if_orphaned()

@@ -162,7 +162,7 @@ class Child:
             times = (report.duration, report.start, report.stop)
             self._tell(Event.PASS, report.when, times, keywords, urgent=False)
         else:
-            self._tell(Event.REPORT, self._serialize(report), urgent=report.failed)
+            self._tell(Event.REPORT, self._serialize(report))
 
     def pytest_runtest_logfinish(self, nodeid: str, location: object) -> None:
         # The next test's start follows at once and takes it along, except under xdist.

@@ -16,6 +16,8 @@ from pytest_cit.running import applying
 
 #: On a test's report: the model's variables that a fixture had changed when it was called.
 DISPLACED = "cit_displaced"
+#: pytest's own variable, as the dictionary behind ``os.environ`` spells it.
+_CURRENT_TEST = {"PYTEST_CURRENT_TEST" if os.name == "nt" else b"PYTEST_CURRENT_TEST": None}
 
 
 class Keeper:
@@ -26,9 +28,21 @@ class Keeper:
         #: The variables that each live fixture of a wider scope than one test has changed.
         self._lent: dict[object, set[str]] = {}
         self._displaced: list[str] = []
+        #: The whole environment when the variables were last seen in place.
+        self._intact: object = None
 
     def _now(self) -> dict[str, str | None]:
         return {name: os.environ.get(name) for name in self._texts}
+
+    def _changed(self) -> list[str]:
+        # Looking up an unset variable is slow, and a model may have hundreds. The dictionary
+        # behind os.environ tells at once that nothing but pytest's own variable has changed.
+        whole = {**getattr(os.environ, "_data", os.environ), **_CURRENT_TEST}
+        if whole == self._intact:
+            return []
+        changed = [name for name, _ in self._now().items() - self._texts.items()]
+        self._intact = None if changed else whole
+        return changed
 
     def pytest_collection_finish(self) -> None:
         self._texts = {
@@ -52,22 +66,21 @@ class Keeper:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self) -> None:
-        for name, text in self._texts.items() - self._now().items():
+        self._displaced = []
+        for name in self._changed():
             if any(name in names for names in self._lent.values()):
                 continue
-            if text is None:
+            if (text := self._texts[name]) is None:
                 del os.environ[name]
             else:
                 os.environ[name] = text
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if call.when == "setup":
-            same = self._now() == self._texts
-            self._displaced = [] if same else applying.displaced(self.product)
-        elif call.when == "call" and self._displaced:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self._displaced = applying.displaced(self.product) if self._changed() else []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # First, before the report is sent anywhere.
+        if self._displaced and report.when == "call":
             setattr(report, DISPLACED, self._displaced)
-        return report
