@@ -379,3 +379,19 @@ def test_a_required_option_goes_beside_the_arguments_of_the_product(project):
     project.run("--to=x", "--cit-product=A").assert_outcomes(passed=1)
     assert project.cit("--to=x", t=1).ret == 0
     project.run("--to=x", "--runxfail").stderr.fnmatch_lines(["*belongs to the model's A*"])
+
+
+def test_a_binding_falls_short_where_a_fixture_undoes_the_product(project):
+    project.model("features: {A: , B: {env: APP_B}}")
+    project.tests("""
+        @pytest.fixture
+        def without_b(monkeypatch):
+            monkeypatch.delenv("APP_B", raising=False)
+
+        @pytest.mark.requires_feature("A")
+        def test_bound(without_b): pass
+        def test_plain(): pass
+    """)
+    report = project.cit().report
+    assert report["coverage"] == {"valid": 4, "covered": 4}
+    assert report["shortfalls"] == {"A": {"valid": 3, "covered": 2}}

@@ -96,16 +96,15 @@ class Results:
                 self.outcomes[nodeid] = "passed"
 
     def ran(self, nodeid: str) -> bool:
-        """Did this test exercise the product? A skip, or an error before its call, did not."""
-        if nodeid in self.uncalled or nodeid in self.excused:
+        """Did this test exercise the product? Not if it was skipped, or never saw the product."""
+        if nodeid in self.uncalled or nodeid in self.excused or nodeid in self.displaced:
             return False
         return nodeid in self.durations and self.outcomes.get(nodeid, "skipped") != "skipped"
 
     @property
     def covers(self) -> bool:
         """Does the product count towards coverage?"""
-        faithful = (nodeid for nodeid in self.durations if nodeid not in self.displaced)
-        return self.whole and self.complete and any(map(self.ran, faithful))
+        return self.whole and self.complete and any(map(self.ran, self.durations))
 
     @property
     def status(self) -> Status:

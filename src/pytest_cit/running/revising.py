@@ -59,6 +59,6 @@ class Revision(Review):
             for how in dict.fromkeys(f.how for f in faults if accepted.outgrown_by(f)):
                 yield f"{NAME}: {name} failed in a new way ({how or 'an ordinary failure'})."
             if any(entry.kind == "unstable" for entry in entries):
-                passed = any(r.ran(subject) and subject not in r.failures for r in self.results)
+                passed = any(r.outcomes.get(subject) in ("passed", "xpassed") for r in self.results)
                 if len({fault.product for fault in faults}) > 1 and not passed:
                     yield f"{NAME}: {name} is listed as unstable, but failed on every product."

@@ -58,6 +58,7 @@ def _joined(results: Results, more: Results) -> Results:
     results.failures |= more.failures
     results.excused |= more.excused
     results.uncalled |= more.uncalled
+    results.displaced |= more.displaced
     results.durations |= more.durations
     results.selected = [*(results.selected or ()), *(more.selected or ())]
     results.failure = more.failure
